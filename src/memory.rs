@@ -1,6 +1,9 @@
-//! Allocations that fail with an error instead of aborting the process.
+//! Allocations that fail with an error instead of aborting, and reusable working space.
 
-use bytemuck::Zeroable;
+use std::cell::RefCell;
+use std::ops::{Deref, DerefMut};
+
+use bytemuck::{Pod, Zeroable};
 
 use crate::{Error, Result};
 
@@ -15,4 +18,87 @@ pub fn zeros<T: Zeroable>(shape: &[usize], what: &str) -> Result<Vec<T>> {
             let gigabytes = entries * size_of::<T>() as f64 / 1e9;
             Error::TooLarge(format!("not enough memory for {what}: it needs {gigabytes:.1} GB"))
         })
+}
+
+/// One cache line, and one AVX-512 vector.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([f64; 8]);
+
+/// Numbers that start on a cache line.
+#[derive(Clone, Default)]
+pub(crate) struct Aligned {
+    lines: Vec<Line>,
+    len: usize,
+}
+
+impl Aligned {
+    pub(crate) fn zeros(len: usize) -> Result<Self> {
+        Ok(Self { lines: zeros(&[len.div_ceil(8)], "the working space")?, len })
+    }
+}
+
+impl Deref for Aligned {
+    type Target = [f64];
+    #[inline(always)]
+    fn deref(&self) -> &[f64] {
+        &bytemuck::cast_slice(&self.lines)[..self.len]
+    }
+}
+
+impl DerefMut for Aligned {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [f64] {
+        &mut bytemuck::cast_slice_mut(&mut self.lines)[..self.len]
+    }
+}
+
+/// Aligned working space with arbitrary contents. Each thread reuses its own, since touching a
+/// fresh page costs more than a recursion spends on it.
+pub(crate) struct Scratch(Aligned);
+
+/// Larger working space goes back to the system.
+const KEPT_BYTES: usize = 32 << 20;
+
+thread_local! {
+    static SPARE: RefCell<Vec<Vec<Line>>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Scratch {
+    #[inline]
+    pub(crate) fn new(len: usize) -> Result<Self> {
+        let spare = SPARE.with_borrow_mut(Vec::pop).filter(|lines| lines.len() * 8 >= len);
+        match spare {
+            Some(lines) => Ok(Self(Aligned { lines, len })),
+            None => {
+                Aligned::zeros(len.saturating_add(len / 8)).map(|all| Self(Aligned { len, ..all }))
+            }
+        }
+    }
+}
+
+impl Drop for Scratch {
+    #[inline]
+    fn drop(&mut self) {
+        let lines = std::mem::take(&mut self.0.lines);
+        if size_of_val(&*lines) <= KEPT_BYTES {
+            // This fails only while the thread ends, when freeing is right.
+            let _ = SPARE.try_with(|spare| spare.borrow_mut().push(lines));
+        }
+    }
+}
+
+impl Deref for Scratch {
+    type Target = [f64];
+    #[inline(always)]
+    fn deref(&self) -> &[f64] {
+        &self.0
+    }
+}
+
+impl DerefMut for Scratch {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [f64] {
+        &mut self.0
+    }
 }

@@ -100,6 +100,14 @@ pub fn map<J: Send, R: Send>(
     results.into_iter().map(|result| result.unwrap_or(Err(Error::Cancelled))).collect()
 }
 
+/// Cuts `values` into consecutive parts of the given sizes, for jobs to fill.
+pub fn split<T>(
+    mut values: &mut [T],
+    sizes: impl IntoIterator<Item = usize>,
+) -> impl Iterator<Item = &mut [T]> {
+    sizes.into_iter().map(move |size| values.split_off_mut(..size).expect("the sizes fit"))
+}
+
 /// Runs two different jobs side by side.
 pub fn join<A: Send, B: Send>(
     first: impl FnOnce() -> Result<A> + Send,

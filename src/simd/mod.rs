@@ -4,10 +4,15 @@
 //! through `dispatch!`. Every function between the two must be inlined as well, or it is compiled
 //! without the wide instructions.
 
+pub(crate) mod math;
+mod tile;
+
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use crate::Result;
 use crate::error::invalid;
+
+pub use tile::Tile;
 
 /// A set of vector instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

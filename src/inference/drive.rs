@@ -1,0 +1,305 @@
+//! Carries out a plan: sweeps every piece forward, hands it to a pass, and checks the seams.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::advance::Lane;
+use super::edge::{AGREEMENT, Boundary, Edge};
+use super::kernel::LOCKSTEP;
+use super::lattice::{Lattice, Run};
+use super::packing::Direction;
+use super::plan::Plan;
+use super::trellis::{Goal, Trellis};
+use crate::{Result, interrupt, parallel};
+
+/// What a run is for: the steps whose results count, the rest being margins.
+pub(super) struct Piece {
+    pub keep: Range<usize>,
+    pub sequence: usize,
+    /// Whether the sequence goes on before `keep`, and after it.
+    pub cut: [bool; 2],
+    /// What the pass concluded at the first kept step and at the one after the last, if cut there.
+    pub verdicts: [Vec<f64>; 2],
+}
+
+impl Piece {
+    #[inline]
+    pub fn new(keep: Range<usize>, sequence: usize, whole: &Range<usize>) -> Self {
+        let cut = [keep.start > whole.start, keep.end < whole.end];
+        Self { keep, sequence, cut, verdicts: Default::default() }
+    }
+}
+
+/// Pieces that have been swept forward.
+pub(super) struct Window<'a> {
+    pub lattice: Lattice,
+    pub runs: &'a [Run<'a>],
+    pub pieces: &'a mut [Piece],
+}
+
+/// The part of a per-step output that belongs to one job.
+pub(super) struct Output<'a, T> {
+    values: &'a mut [T],
+    first: usize,
+    per_step: usize,
+}
+
+impl<T> Output<'_, T> {
+    #[inline]
+    pub fn at(&mut self, steps: &Range<usize>) -> &mut [T] {
+        &mut self.values
+            [(steps.start - self.first) * self.per_step..(steps.end - self.first) * self.per_step]
+    }
+}
+
+/// What to do with each window. `Sum` is what a job accumulates.
+pub(super) struct Pass<'a, T, Sum> {
+    pub goal: Goal,
+    /// Whether the pass also looks back from each piece's end.
+    pub two_way: bool,
+    pub per_step: usize,
+    pub consume: &'a (dyn Fn(Window, &mut Sum, &mut Output<T>) -> Result<()> + Sync),
+}
+
+/// Each job's sum, and each sequence's log weight.
+pub(super) type Outcome<Sum> = (Vec<Sum>, Vec<f64>);
+
+/// One side of a cut. None if the sequence is impossible anyway.
+struct Seam(Option<(Edge, Vec<f64>)>);
+
+impl Seam {
+    fn fits(&self, other: &Self) -> bool {
+        self.0.as_ref().zip(other.0.as_ref()).is_none_or(|(a, b)| {
+            a.0.agrees_with(&b.0) && a.1.iter().zip(&b.1).all(|(a, b)| (a - b).abs() <= AGREEMENT)
+        })
+    }
+}
+
+#[derive(Default)]
+struct Finished<Sum> {
+    sum: Sum,
+    /// The job's share of the log weight of each sequence from its first on.
+    totals: Vec<f64>,
+    entry: Option<Seam>,
+    exit: Option<Seam>,
+}
+
+/// Exact edges at each cut, by step and direction.
+pub(super) type Edges = FxHashMap<(usize, bool), Edge>;
+
+impl Trellis<'_> {
+    /// Runs `pass` over all sequences.
+    pub(super) fn drive<T: Send, Sum: Default + Send>(
+        &self,
+        pass: &Pass<T, Sum>,
+        out: &mut [T],
+    ) -> Result<Outcome<Sum>> {
+        if let Some(outcome) = self.drive_plan(self.plan(pass.goal)?, pass, out)? {
+            return Ok(outcome);
+        }
+        Ok(self.drive_plan(self.exact_plan(), pass, out)?.expect("exact boundaries always fit"))
+    }
+
+    /// None if the seams do not fit with any reasonable margin.
+    pub(super) fn drive_plan<T: Send, Sum: Default + Send>(
+        &self,
+        plan: Plan,
+        pass: &Pass<T, Sum>,
+        out: &mut [T],
+    ) -> Result<Option<Outcome<Sum>>> {
+        self.check_output(out, pass.per_step)?;
+        let jobs = self.jobs(plan, if pass.two_way { 3 } else { 1 });
+        let edges = if plan.margin.is_some() {
+            Edges::default()
+        } else {
+            self.exact_edges(plan, pass.goal, pass.two_way)?
+        };
+        let mut slots: Vec<(Plan, Option<Finished<Sum>>)> =
+            jobs.iter().map(|_| (plan, None)).collect();
+        while slots.iter().any(|slot| slot.1.is_none()) {
+            if slots.iter().any(|slot| slot.0.margin.is_some_and(|margin| margin > plan.piece)) {
+                return Ok(None);
+            }
+            let outputs = parallel::split(out, jobs.iter().map(|job| job.len() * pass.per_step));
+            let pending =
+                jobs.iter().zip(outputs).zip(&mut slots).filter(|(_, slot)| slot.1.is_none());
+            parallel::map(pending, |((job, values), (plan, finished))| {
+                let mut output = Output { values, first: job.start, per_step: pass.per_step };
+                *finished = self.run_job(job, *plan, &edges, pass, &mut output)?;
+                Ok(())
+            })?;
+            let misfits: Vec<usize> = (1..slots.len())
+                .filter(|&job| {
+                    let exit =
+                        slots[job - 1].1.as_ref().and_then(|finished| finished.exit.as_ref());
+                    let entry = slots[job].1.as_ref().and_then(|finished| finished.entry.as_ref());
+                    exit.zip(entry).is_some_and(|(exit, entry)| !exit.fits(entry))
+                })
+                .collect();
+            misfits
+                .into_iter()
+                .for_each(|job| slots[job - 1..=job].iter_mut().for_each(|slot| slot.1 = None));
+            for (plan, _) in slots.iter_mut().filter(|slot| slot.1.is_none()) {
+                plan.margin = plan.margin.map(|margin| 3 * margin);
+            }
+        }
+        let mut totals: Vec<f64> = self
+            .bounds
+            .windows(2)
+            .map(|pair| self.chain.log_scale_of_path(pair[1] - pair[0]))
+            .collect();
+        let finished = jobs.iter().zip(slots.into_iter().filter_map(|slot| slot.1));
+        let sums = finished.map(|(job, finished)| {
+            totals[self.sequence_at(job.start)..]
+                .iter_mut()
+                .zip(finished.totals)
+                .for_each(|(total, part)| *total += part);
+            finished.sum
+        });
+        Ok(Some((sums.collect(), totals)))
+    }
+
+    /// None if a seam inside the job does not fit.
+    fn run_job<T, Sum: Default>(
+        &self,
+        job: &Range<usize>,
+        plan: Plan,
+        edges: &Edges,
+        pass: &Pass<T, Sum>,
+        output: &mut Output<T>,
+    ) -> Result<Option<Finished<Sum>>> {
+        let sequences = self.sequence_at(job.start)..self.sequence_at(job.end - 1) + 1;
+        let mut finished = Finished { totals: vec![0.0; sequences.len()], ..Finished::default() };
+        let mut queue = sequences.clone().flat_map(|index| {
+            plan.pieces_within(self.sequence(index), job.clone()).map(move |keep| (index, keep))
+        });
+        let (mut runs, mut pieces) = (Vec::<Run>::new(), Vec::new());
+        let (enough, most) = (self.cached_rows() / 2, self.most_rows());
+        loop {
+            let mut rows = 0;
+            while (rows < enough || !runs.len().is_multiple_of(LOCKSTEP))
+                && rows < LOCKSTEP * most
+                && let Some((sequence, keep)) = queue.next()
+            {
+                let whole = self.sequence(sequence);
+                runs.push(widen(&keep, &whole, rows, plan.margin, edges, pass.two_way));
+                rows = runs[runs.len() - 1].rows().end;
+                pieces.push(Piece::new(keep, sequence, &whole));
+            }
+            if runs.is_empty() {
+                return Ok(Some(finished));
+            }
+            let lattice = Lattice::sweep(self, pass.goal, Direction::Forward, &runs)?;
+            let mut sides = Vec::new();
+            for (run, piece) in runs.iter().zip(&pieces) {
+                let (total, edges) = measure(&lattice, run, piece);
+                finished.totals[piece.sequence - sequences.start] += total;
+                sides.extend(edges.filter(|_| plan.margin.is_some()));
+            }
+            (pass.consume)(
+                Window { lattice, runs: &runs, pieces: &mut pieces },
+                &mut finished.sum,
+                output,
+            )?;
+            for (piece, [entry, exit]) in
+                pieces.iter_mut().filter(|piece| piece.cut != [false; 2]).zip(sides)
+            {
+                let [first, last] = std::mem::take(&mut piece.verdicts);
+                let entry = Seam(entry.map(|edge| (edge, first)));
+                match finished.exit.replace(Seam(exit.map(|edge| (edge, last)))) {
+                    Some(previous) if !previous.fits(&entry) => return Ok(None),
+                    Some(_) => (),
+                    None => finished.entry = Some(entry),
+                }
+            }
+            runs.clear();
+            pieces.clear();
+            interrupt::check()?;
+        }
+    }
+
+    /// The exact edge at every cut, from a pass over each long sequence in each direction.
+    pub(super) fn exact_edges(&self, plan: Plan, goal: Goal, two_way: bool) -> Result<Edges> {
+        let long = (0..self.sequences())
+            .map(|index| self.sequence(index))
+            .filter(|steps| steps.len() > plan.piece);
+        let jobs = long
+            .flat_map(|steps| [(steps.clone(), true), (steps, false)])
+            .filter(|job| job.1 || two_way);
+        let edges = parallel::map(jobs, |(steps, forward)| {
+            let count = plan.pieces(steps.len());
+            let origin = if forward { steps.start } else { steps.end };
+            let mut lane = Lane::new(origin..origin, None);
+            let mut edges = Vec::new();
+            for index in 1..count {
+                let cut = plan.cut(&steps, if forward { index } else { count - index });
+                lane.steps = if forward { lane.steps.end..cut } else { cut + 1..lane.steps.start };
+                lane = self.finish(
+                    goal,
+                    if forward { Direction::Forward } else { Direction::Backward },
+                    lane,
+                )?;
+                edges.extend(lane.edge.clone().map(|edge| ((cut, forward), edge)));
+            }
+            Ok(edges)
+        })?;
+        Ok(edges.into_iter().flatten().collect())
+    }
+}
+
+/// The run that yields the steps `keep` of a sequence, and the one after them.
+#[inline]
+pub(super) fn widen<'a>(
+    keep: &Range<usize>,
+    whole: &Range<usize>,
+    row: usize,
+    margin: Option<usize>,
+    edges: &'a Edges,
+    two_way: bool,
+) -> Run<'a> {
+    let reach = margin.unwrap_or(0);
+    let start = keep.start.saturating_sub(reach).max(whole.start);
+    let end = (keep.end + 1 + if two_way { reach } else { 0 }).min(whole.end);
+    let boundary = |natural: bool, key| match natural {
+        true => Boundary::Natural,
+        false => edges.get(&key).map_or(Boundary::Flat, Boundary::Given),
+    };
+    let until = boundary(end == whole.end, (keep.end, false));
+    Run {
+        steps: start..end,
+        row,
+        from: boundary(start == whole.start, (start, true)),
+        until: Some(until),
+    }
+}
+
+/// A piece's share of its sequence's log weight and, if it is cut, the edges at its cuts.
+#[inline]
+pub(super) fn measure(
+    lattice: &Lattice,
+    run: &Run,
+    piece: &Piece,
+) -> (f64, Option<[Option<Edge>; 2]>) {
+    let rows = run.rows_of(&piece.keep);
+    let mut total = lattice.log_scale(rows.clone());
+    if piece.cut == [false; 2] {
+        return (total, None);
+    }
+    if total + lattice.log_scale(run.row..rows.start) + lattice.log_scale(rows.end..run.rows().end)
+        == f64::NEG_INFINITY
+    {
+        return (f64::NEG_INFINITY, Some([None, None]));
+    }
+    let edges = [(piece.cut[0], rows.start, -1.0), (piece.cut[1], rows.end, 1.0)].map(
+        |(cut, row, sign)| {
+            cut.then(|| {
+                let mut edge = Edge::empty(lattice.states);
+                total +=
+                    sign * (edge.replace(lattice.form, lattice.predicted(row)) + edge.log_total());
+                edge
+            })
+        },
+    );
+    (total, Some(edges))
+}

@@ -1,0 +1,17 @@
+//! The vector kernels. All unsafe code of the recursions is in here, behind checked entry points.
+
+mod arithmetic;
+mod combine;
+mod pairs;
+mod schedule;
+mod sweep;
+mod traceback;
+mod transitions;
+
+pub(super) use combine::combine;
+pub(super) use pairs::count_pairs;
+pub(super) use sweep::{EXACT_ABOVE, Sweep};
+pub(super) use traceback::{first_best, trace_back};
+
+/// How many sequences step together. It hides latency at few states and shares the matrix at many.
+pub(super) const LOCKSTEP: usize = 4;

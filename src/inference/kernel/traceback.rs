@@ -1,0 +1,157 @@
+//! Viterbi's way back. The sweep kept only maxima; this finds the one argmax needed at each step.
+#![expect(clippy::needless_range_loop, reason = "index loops over register arrays unroll reliably")]
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f64x4, f64x8};
+
+use super::schedule::{Schedule, Turn};
+use crate::Result;
+use crate::inference::chain::Chain;
+use crate::inference::form::Form;
+use crate::inference::matrix::Matrix;
+use crate::inference::packing::Direction;
+use crate::simd::dispatch;
+use crate::simd::math::Vector;
+
+/// Paths this close are tied: the same factors, added in another order, differ by rounding alone.
+const TIE: f64 = 4e-12;
+
+/// The lowest index whose value ties with the largest.
+pub(in crate::inference) fn first_best(mut values: impl Iterator<Item = f64> + Clone) -> usize {
+    let best = values.clone().fold(f64::NEG_INFINITY, f64::max);
+    values.position(|value| value >= best - TIE).unwrap_or(0)
+}
+
+/// Fills `path` over each run of rows, from the state that it already holds at the run's last row.
+pub(in crate::inference) fn trace_back(
+    chain: &Chain,
+    predicted: &[f64],
+    scores: &[f64],
+    runs: &mut dyn Iterator<Item = Range<usize>>,
+    path: &mut [usize],
+) -> Result<()> {
+    let schedule = Schedule::new(runs, Direction::Backward, path.len(), usize::MAX);
+    let rows = Rows { predicted, scores, width: chain.width() };
+    let Some(depth) = chain.layout(Direction::Backward)?.dense_depth else {
+        follow((), &Sparse { rows, incoming: chain.incoming()? }, schedule, path);
+        return Ok(());
+    };
+    let weights = &*chain.packed(Direction::Backward, Form::Log)?.1.weights;
+    match rows.width {
+        4 => dispatch!(simd => follow(simd, &Dense::<4> { rows, weights, depth }, schedule, path)),
+        8 => dispatch!(simd => follow(simd, &Dense::<8> { rows, weights, depth }, schedule, path)),
+        _ => dispatch!(simd => follow(simd, &Dense::<0> { rows, weights, depth }, schedule, path)),
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+struct Rows<'a> {
+    predicted: &'a [f64],
+    scores: &'a [f64],
+    width: usize,
+}
+
+trait Predecessors<S> {
+    /// The lowest state at `row` on a best path to `state` at the next row.
+    fn best(&self, simd: S, row: usize, state: usize) -> usize;
+}
+
+#[inline(always)]
+fn follow<S: Copy>(
+    simd: S,
+    predecessors: &impl Predecessors<S>,
+    schedule: impl Iterator<Item = Turn>,
+    path: &mut [usize],
+) {
+    for turn in schedule {
+        match turn {
+            Turn::Together(rows, steps) => walk(simd, predecessors, rows, steps, path),
+            Turn::Alone(row, steps) => walk(simd, predecessors, [row], steps, path),
+        }
+    }
+}
+
+#[inline(always)]
+fn walk<S: Copy, const G: usize>(
+    simd: S,
+    predecessors: &impl Predecessors<S>,
+    rows: [usize; G],
+    steps: usize,
+    path: &mut [usize],
+) {
+    let mut states = [0; G];
+    for g in 0..G {
+        states[g] = path[rows[g]];
+    }
+    for back in 1..steps + 1 {
+        for g in 0..G {
+            states[g] = predecessors.best(simd, rows[g] - back, states[g]);
+            path[rows[g] - back] = states[g];
+        }
+    }
+}
+
+/// `WIDTH` is the rows' width if that is one vector, and otherwise 0.
+struct Dense<'a, const WIDTH: usize> {
+    rows: Rows<'a>,
+    weights: &'a [f64],
+    depth: usize,
+}
+
+impl<const WIDTH: usize> Dense<'_, WIDTH> {
+    #[inline(always)]
+    fn search<S: Simd, V: Vector<S>>(&self, simd: S, row: usize, state: usize) -> usize {
+        let width = if WIDTH == 0 { self.rows.width } else { WIDTH };
+        let predicted = &self.rows.predicted[row * width..][..2 * width];
+        let scores = &self.rows.scores[row * width..][..width];
+        let enough = V::splat(simd, predicted[width + state] - TIE);
+        // Up to 64 states at a time without a branch, which would be unpredictable.
+        for first in (0..width).step_by(64) {
+            let mut hits = 0;
+            for column in (first..width.min(first + 64)).step_by(V::LEN) {
+                let lanes = column..column + V::LEN;
+                let weight = &self.weights[column * self.depth + state * V::LEN..][..V::LEN];
+                let before = V::from_slice(simd, &predicted[lanes.clone()])
+                    + V::from_slice(simd, &scores[lanes]);
+                hits |= (before + V::from_slice(simd, weight)).simd_ge(enough).to_bitmask()
+                    << (column - first);
+            }
+            if hits != 0 {
+                return first + hits.trailing_zeros() as usize;
+            }
+        }
+        // Only an impossible sequence gets here, and its path is never returned.
+        0
+    }
+}
+
+impl<S: Simd, const WIDTH: usize> Predecessors<S> for Dense<'_, WIDTH> {
+    #[inline(always)]
+    fn best(&self, simd: S, row: usize, state: usize) -> usize {
+        if WIDTH == 4 {
+            self.search::<S, f64x4<S>>(simd, row, state)
+        } else {
+            self.search::<S, f64x8<S>>(simd, row, state)
+        }
+    }
+}
+
+struct Sparse<'a> {
+    rows: Rows<'a>,
+    incoming: &'a Matrix,
+}
+
+impl Predecessors<()> for Sparse<'_> {
+    #[inline(always)]
+    fn best(&self, (): (), row: usize, state: usize) -> usize {
+        let Rows { predicted, scores, width } = self.rows;
+        let (at, enough) = (row * width, predicted[(row + 1) * width + state] - TIE);
+        let mut moves = self.incoming.row(state);
+        moves
+            .find(|&(from, weight)| predicted[at + from] + scores[at + from] + weight >= enough)
+            .map_or(0, |(from, _)| from)
+    }
+}

@@ -1,0 +1,194 @@
+//! Cuts long sequences into pieces that can run side by side.
+//!
+//! Most chains forget: after some steps, the recursion no longer depends on where it began. So a
+//! piece starts that many steps early (its margin) from no knowledge, and is then checked against
+//! its neighbour where they meet. A plan depends on the model and the data, never on the threads.
+
+use std::ops::Range;
+
+use super::advance::Lane;
+use super::edge::Edge;
+use super::kernel::LOCKSTEP;
+use super::packing::Direction;
+use super::trellis::{Goal, Trellis};
+use crate::Result;
+
+/// The nanoseconds of work that repay handing a job to another thread.
+const JOB_COST: usize = 25_000;
+
+#[derive(Clone, Copy)]
+pub(super) struct Plan {
+    /// The longest piece.
+    pub piece: usize,
+    /// None if the chain does not forget, so that pieces need exact boundaries.
+    pub margin: Option<usize>,
+}
+
+impl Plan {
+    /// How many pieces a sequence has: one, or enough to fill the lanes of two threads evenly.
+    #[inline]
+    pub fn pieces(&self, steps: usize) -> usize {
+        if steps <= self.piece {
+            return 1;
+        }
+        let count = steps.div_ceil(self.piece);
+        count.next_multiple_of(if count > LOCKSTEP { 2 * LOCKSTEP } else { LOCKSTEP })
+    }
+
+    /// Where piece `index` of a sequence begins; its end, for one past the last.
+    pub fn cut(&self, sequence: &Range<usize>, index: usize) -> usize {
+        sequence.start
+            + (sequence.len() as u128 * index as u128 / self.pieces(sequence.len()) as u128)
+                as usize
+    }
+
+    /// The pieces of a sequence that begin `within` some steps.
+    #[inline]
+    pub fn pieces_within(
+        self,
+        sequence: Range<usize>,
+        within: Range<usize>,
+    ) -> impl Iterator<Item = Range<usize>> {
+        let count = self.pieces(sequence.len());
+        let index_at = |step: usize| {
+            let ahead = step.clamp(sequence.start, sequence.end) - sequence.start;
+            if count == 1 {
+                ahead.min(1)
+            } else {
+                (ahead as u128 * count as u128).div_ceil(sequence.len() as u128) as usize
+            }
+        };
+        (index_at(within.start)..index_at(within.end)).map(move |index| {
+            if count == 1 {
+                sequence.clone()
+            } else {
+                self.cut(&sequence, index)..self.cut(&sequence, index + 1)
+            }
+        })
+    }
+}
+
+impl Trellis<'_> {
+    /// The rows of a piece that keep a lattice in the second-level cache.
+    pub(super) fn cached_rows(&self) -> usize {
+        (8192 / self.chain.width()).max(128).max(self.scores.block_hint())
+    }
+
+    /// The most rows that a piece may hold in memory.
+    pub(super) fn most_rows(&self) -> usize {
+        ((1 << 18) / self.chain.width()).max(512)
+    }
+
+    pub(super) fn longest(&self) -> Range<usize> {
+        (0..self.sequences())
+            .map(|index| self.sequence(index))
+            .max_by_key(Range::len)
+            .unwrap_or(0..0)
+    }
+
+    /// Whether the longest sequence, uncut, would leave lanes and threads idle for long enough to matter.
+    pub(super) fn is_unbalanced(&self, longest: usize) -> bool {
+        longest > self.steps() / (2 * LOCKSTEP)
+            && longest >= 128
+            && longest * self.step_cost() > 8_000
+    }
+
+    /// The plan for passes that keep their pieces in memory.
+    pub(super) fn plan(&self, goal: Goal) -> Result<Plan> {
+        let (longest, most) = (self.longest(), self.most_rows());
+        let unbalanced = self.is_unbalanced(longest.len());
+        if unbalanced || longest.len() > 4 * self.cached_rows() {
+            let cached = self.cached_rows();
+            if let Some(margin) = self.margin(goal, &longest, longest.len().min(2 * most) / 8)? {
+                let balanced =
+                    if unbalanced { self.steps().div_ceil(2 * LOCKSTEP) } else { usize::MAX };
+                let piece = cached.max(24 * margin).min(most).min(balanced).max(4 * margin);
+                // Many seams mean more chances of a slow stretch, and a wide margin costs long pieces little.
+                return Ok(Plan { piece, margin: Some(margin.max(piece / 64)) });
+            }
+        }
+        Ok(self.exact_plan())
+    }
+
+    /// The plan for a chain that does not forget.
+    pub(super) fn exact_plan(&self) -> Plan {
+        let longest = self.longest().len();
+        // Pieces of √T steps balance the memory of one piece against that of all the boundaries.
+        let piece = if longest <= self.most_rows() {
+            longest
+        } else {
+            self.cached_rows().max(longest.isqrt())
+        };
+        Plan { piece, margin: None }
+    }
+
+    /// A margin that is probably enough, found by running from several starts until they agree.
+    pub(super) fn margin(
+        &self,
+        goal: Goal,
+        sequence: &Range<usize>,
+        limit: usize,
+    ) -> Result<Option<usize>> {
+        if self.chain.is_left_right() {
+            return Ok(None);
+        }
+        let (form, states) = (self.forms(goal)[0], self.chain.states());
+        let mut lanes: [Lane; LOCKSTEP] = std::array::from_fn(|lane| {
+            let start =
+                Edge::new(form, states, |state| if state % LOCKSTEP == lane { 1.0 } else { 1e-3 });
+            Lane::new(sequence.start..sequence.start, Some(start))
+        });
+        // The best paths from different starts merge at a much less predictable time than sums do.
+        let safety = if goal == Goal::Best { 4 } else { 2 };
+        let mut steps = 8;
+        while steps * safety <= limit {
+            lanes.iter_mut().for_each(|lane| lane.steps.end = sequence.start + steps);
+            self.advance(goal, Direction::Forward, &mut lanes, &mut |_, _, _| ())?;
+            if lanes.windows(2).all(|pair| {
+                pair[0]
+                    .edge
+                    .as_ref()
+                    .zip(pair[1].edge.as_ref())
+                    .is_some_and(|(a, b)| a.agrees_with(b))
+            }) {
+                return Ok(Some(steps * safety));
+            }
+            steps += steps / 2;
+        }
+        Ok(None)
+    }
+
+    /// How many jobs to make of `pieces` pieces, when each step takes `passes` passes.
+    pub(super) fn job_count(&self, pieces: usize, passes: usize) -> usize {
+        // Each job may hold a matrix of counts.
+        let most = ((1 << 22) / self.chain.transition().values().len().max(1)).clamp(8, 64);
+        let count = (self.steps().saturating_mul(self.step_cost() * passes) / JOB_COST).min(most);
+        let count = count.min(pieces.div_ceil(LOCKSTEP).max(pieces.min(2))).max(1);
+        count - count % 2 * usize::from(count > 1)
+    }
+
+    /// Ranges of steps that begin and end between pieces, and hold about equal work.
+    pub(super) fn jobs(&self, plan: Plan, passes: usize) -> Vec<Range<usize>> {
+        let pieces = self.bounds.windows(2).map(|pair| plan.pieces(pair[1] - pair[0])).sum();
+        let (steps, count) = (self.steps(), self.job_count(pieces, passes));
+        let cut = |job: usize| {
+            let target = (steps as u128 * job as u128 / count as u128) as usize;
+            if job == 0 || target == steps {
+                return target;
+            }
+            let index = self.sequence_at(target);
+            let (sequence, group) =
+                (self.sequence(index), if pieces > LOCKSTEP { LOCKSTEP } else { 1 });
+            let parts = plan.pieces(sequence.len());
+            if parts == 1 {
+                return self.bounds[index - index % group];
+            }
+            let groups =
+                (target - sequence.start) as f64 / sequence.len() as f64 * (parts / group) as f64;
+            plan.cut(&sequence, groups.round() as usize * group)
+        };
+        let mut cuts: Vec<usize> = (0..=count).map(cut).collect();
+        cuts.sort_unstable();
+        cuts.windows(2).map(|pair| pair[0]..pair[1]).filter(|job| !job.is_empty()).collect()
+    }
+}

@@ -1,0 +1,341 @@
+//! State probabilities given the past (filtering) or everything (smoothing), and their sums.
+
+use std::ops::Range;
+
+use super::chain::Chain;
+use super::drive::{Output, Pass, Piece, Window};
+use super::form::Form;
+use super::kernel::{Sweep, combine, count_pairs};
+use super::lattice::{Lattice, Parts, Run};
+use super::packing::Direction::{Backward, Forward};
+use super::trellis::{Goal, Trellis};
+use crate::Result;
+use crate::memory::{self, Scratch};
+use crate::simd::math::add;
+
+/// State probabilities for consecutive steps, each times the weight of its sequence.
+pub struct Posterior<'a> {
+    /// The steps, which may span several sequences.
+    pub steps: Range<usize>,
+    /// One row for each step, then at least seven more of no meaning.
+    pub rows: &'a [f64],
+    /// The distance between rows: 4, or a multiple of 8. The states come first.
+    pub stride: usize,
+}
+
+/// Sums over all sequences of what the posterior expects.
+pub struct Expectations<Sum> {
+    /// Each sequence's log weight.
+    pub log_likelihoods: Vec<f64>,
+    /// How often each state comes first.
+    pub start: Vec<f64>,
+    /// How often each stored transition is taken, in the order of the matrix's values.
+    pub transitions: Vec<f64>,
+    /// What the caller accumulated, in parts that follow the order of the steps.
+    pub parts: Vec<Sum>,
+}
+
+/// What [`Trellis::marginals`] returns.
+pub struct Marginals {
+    /// Each sequence's log weight: log Z.
+    pub log_totals: Vec<f64>,
+    /// How often each move is expected over all sequences, as a dense matrix.
+    pub pairs: Vec<f64>,
+}
+
+/// A window after its backward pass. The lattice now holds α, and score times β.
+pub(super) struct Smoothed {
+    lattice: Lattice,
+    gamma: Scratch,
+}
+
+impl Smoothed {
+    /// Runs backward over `runs`, which were swept forward and closed. `weight` takes a run's index.
+    pub fn new(
+        chain: &Chain,
+        mut lattice: Lattice,
+        runs: &[Run],
+        weight: impl Fn(usize) -> f64,
+    ) -> Result<Self> {
+        let (form, stride, rows) = (lattice.form, lattice.stride, lattice.rows);
+        let (layout, packed) = chain.packed(Backward, form)?;
+        let mut gamma = Scratch::new((rows + 8) * stride)?;
+        let Parts { scores, predicted, spare, .. } = lattice.parts();
+        for (index, run) in runs.iter().enumerate() {
+            let last = &mut gamma[(run.rows().end - 1) * stride..][..stride];
+            run.until.expect("a closed run").write(form, &packed.first, &packed.flat, last);
+            if form == Form::Scaled {
+                last.iter_mut().for_each(|beta| *beta *= weight(index));
+            }
+        }
+        // The forward pass left its rescaling in the scores, which makes α times β total one.
+        Sweep {
+            form,
+            direction: Backward,
+            layout,
+            packed,
+            scores,
+            offsets: None,
+            predicted: &mut gamma,
+            spare,
+        }
+        .run(&mut runs.iter().map(Run::rows));
+        let mut join = |rows: Range<usize>, weight| {
+            let at = rows.start * stride..rows.end * stride;
+            combine(
+                form,
+                layout.width,
+                weight,
+                [&mut predicted[at.clone()], &mut scores[at.clone()], &mut gamma[at]],
+            );
+        };
+        match form {
+            Form::Scaled => join(0..rows, 1.0),
+            _ => runs.iter().enumerate().for_each(|(index, run)| join(run.rows(), weight(index))),
+        }
+        Ok(Self { lattice, gamma })
+    }
+
+    fn of(chain: &Chain, window: Window, weights: Option<&[f64]>) -> Result<(Self, Kept)> {
+        let Window { lattice, runs, pieces } = window;
+        let weight = |index: usize| weights.map_or(1.0, |weights| weights[pieces[index].sequence]);
+        let smoothed = Self::new(chain, lattice, runs, weight)?;
+        let mut kept = Kept::new();
+        for (run, piece) in runs.iter().zip(pieces) {
+            let rows = run.rows_of(&piece.keep);
+            let scale =
+                weights.map_or(1.0, |weights| weights[piece.sequence].max(f64::MIN_POSITIVE));
+            for (side, row) in
+                [rows.start, rows.end].into_iter().enumerate().filter(|&(side, _)| piece.cut[side])
+            {
+                piece.verdicts[side] =
+                    smoothed.gamma(row).iter().map(|gamma| gamma / scale).collect();
+            }
+            match kept.last_mut() {
+                Some((steps, row)) if *row + steps.len() == rows.start => {
+                    steps.end = piece.keep.end
+                }
+                _ => kept.push((piece.keep.clone(), rows.start)),
+            }
+        }
+        Ok((smoothed, kept))
+    }
+
+    pub fn gamma(&self, row: usize) -> &[f64] {
+        &self.gamma[row * self.lattice.stride..][..self.lattice.states]
+    }
+
+    fn posterior(&self, steps: Range<usize>, row: usize) -> Posterior<'_> {
+        Posterior {
+            steps,
+            rows: &self.gamma[row * self.lattice.stride..],
+            stride: self.lattice.stride,
+        }
+    }
+
+    /// Adds the moves out of every kept step to `counts`, which is in the chain's forward layout.
+    fn count_moves(
+        &mut self,
+        chain: &Chain,
+        idle: &[Range<usize>],
+        counts: &mut Vec<f64>,
+    ) -> Result<()> {
+        let (form, stride, rows) = (self.lattice.form, self.lattice.stride, self.lattice.rows);
+        let (layout, packed) = chain.packed(Forward, form)?;
+        if counts.is_empty() {
+            *counts = memory::zeros(&[layout.sources.len(), layout.lanes()], "transition counts")?;
+        }
+        let Parts { scores, predicted: alpha, .. } = self.lattice.parts();
+        for rows in idle {
+            alpha[rows.start * stride..rows.end * stride]
+                .chunks_exact_mut(stride)
+                .for_each(|row| form.fill(row, 0.0));
+        }
+        count_pairs(
+            form,
+            layout,
+            &packed.weights,
+            &alpha[..(rows - 1) * stride],
+            &scores[stride..rows * stride],
+            counts,
+        );
+        Ok(())
+    }
+}
+
+/// Stretches of kept steps, each with its first row.
+type Kept = Vec<(Range<usize>, usize)>;
+
+/// The rows of a piece that a counted move leaves from.
+fn moving_rows(run: &Run, piece: &Piece) -> Range<usize> {
+    let rows = run.rows_of(&piece.keep);
+    rows.start..rows.end - usize::from(!piece.cut[1])
+}
+
+impl Posterior<'_> {
+    /// Copies the rows into `out`, without their padding.
+    fn write(&self, out: &mut [f64]) {
+        fn copy<const STATES: usize>(rows: &[f64], stride: usize, out: &mut [f64]) {
+            for (out, row) in
+                out.as_chunks_mut::<STATES>().0.iter_mut().zip(rows.chunks_exact(stride))
+            {
+                out.copy_from_slice(&row[..STATES]);
+            }
+        }
+        let (rows, stride) = (self.rows, self.stride);
+        match out.len() / self.steps.len() {
+            states if states == stride => out.copy_from_slice(&rows[..out.len()]),
+            2 => copy::<2>(rows, stride, out),
+            3 => copy::<3>(rows, stride, out),
+            states => out
+                .chunks_exact_mut(states)
+                .zip(rows.chunks_exact(stride))
+                .for_each(|(out, row)| out.copy_from_slice(&row[..states])),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Tally<Sum> {
+    start: Vec<f64>,
+    moves: Vec<f64>,
+    sum: Sum,
+}
+
+impl Trellis<'_> {
+    /// Runs a pass that sums over paths and writes `per_step` values a step.
+    fn write(
+        &self,
+        two_way: bool,
+        per_step: usize,
+        out: &mut [f64],
+        consume: impl Fn(Window, &mut Output<f64>) -> Result<()> + Sync,
+    ) -> Result<Vec<f64>> {
+        let pass = Pass {
+            goal: Goal::Sum,
+            two_way,
+            per_step,
+            consume: &|window, (), out| consume(window, out),
+        };
+        let (_, totals) = self.drive::<f64, ()>(&pass, out)?;
+        self.require_possible(&totals)?;
+        Ok(totals)
+    }
+
+    /// Writes each state's probability given the steps so far. Returns each sequence's log weight.
+    pub fn filter(&self, out: &mut [f64]) -> Result<Vec<f64>> {
+        let states = self.chain.states();
+        self.write(false, states, out, |window, out| {
+            for (run, piece) in window.runs.iter().zip(&*window.pieces) {
+                let rows =
+                    run.rows_of(&piece.keep).zip(out.at(&piece.keep).chunks_exact_mut(states));
+                rows.for_each(|(row, out)| window.lattice.write_filtered(row, out));
+            }
+            Ok(())
+        })
+    }
+
+    /// Writes each state's probability given its whole sequence. Returns each sequence's log weight.
+    pub fn posterior(&self, out: &mut [f64]) -> Result<Vec<f64>> {
+        self.write(true, self.chain.states(), out, |window, out| {
+            let (smoothed, kept) = Smoothed::of(self.chain, window, None)?;
+            kept.into_iter().for_each(|(steps, row)| {
+                smoothed.posterior(steps.clone(), row).write(out.at(&steps))
+            });
+            Ok(())
+        })
+    }
+
+    /// Writes, for each step, the matrix of probabilities of its state and the next step's. The
+    /// matrix of each sequence's last step is zero.
+    pub fn pair_posterior(&self, out: &mut [f64]) -> Result<Vec<f64>> {
+        let states = self.chain.states();
+        self.write(true, states * states, out, |window, out| {
+            let pieces = window.runs.iter().zip(&*window.pieces);
+            let moves: Vec<_> =
+                pieces.map(|(run, piece)| (moving_rows(run, piece), piece.keep.clone())).collect();
+            let lattice = Smoothed::of(self.chain, window, None)?.0.lattice;
+            for (rows, steps) in moves {
+                let out = out.at(&steps);
+                out.fill(0.0);
+                for (row, pairs) in rows.zip(out.chunks_exact_mut(states * states)) {
+                    let (alpha, ahead) = (lattice.predicted(row), lattice.scores(row + 1));
+                    for (from, pairs) in pairs.chunks_exact_mut(states).enumerate() {
+                        for (to, weight) in self.chain.transition().row(from) {
+                            pairs[to] = lattice.form.product(alpha, from, weight, ahead, to);
+                        }
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Sums the posterior over all sequences, each times its weight. `accumulate` sees every step's
+    /// state probabilities once for the parts that are returned.
+    pub fn expectations<Sum: Default + Send>(
+        &self,
+        weights: Option<&[f64]>,
+        accumulate: impl Fn(&mut Sum, &Posterior) -> Result<()> + Sync,
+    ) -> Result<Expectations<Sum>> {
+        self.tally(weights, 0, &mut [], |sum, posterior, _| accumulate(sum, posterior))
+    }
+
+    /// Writes the posterior and sums the moves: all that the gradient of a random field needs.
+    pub fn marginals(&self, posterior: &mut [f64]) -> Result<Marginals> {
+        let sums = self.tally(None, self.chain.states(), posterior, |(), posterior, out| {
+            posterior.write(out);
+            Ok(())
+        })?;
+        let pairs = self.chain.transition().with_values(sums.transitions).to_dense()?;
+        Ok(Marginals { log_totals: sums.log_likelihoods, pairs })
+    }
+
+    fn tally<Sum: Default + Send>(
+        &self,
+        weights: Option<&[f64]>,
+        per_step: usize,
+        out: &mut [f64],
+        visit: impl Fn(&mut Sum, &Posterior, &mut [f64]) -> Result<()> + Sync,
+    ) -> Result<Expectations<Sum>> {
+        let states = self.chain.states();
+        let consume = |window: Window, tally: &mut Tally<Sum>, out: &mut Output<f64>| {
+            let (mut firsts, mut idle) = (Vec::new(), Vec::new());
+            for (run, piece) in window.runs.iter().zip(&*window.pieces) {
+                let moving = moving_rows(run, piece);
+                firsts.extend((!piece.cut[0]).then_some(run.row));
+                idle.extend(
+                    [run.row..moving.start, moving.end..run.rows().end]
+                        .into_iter()
+                        .filter(|rows| !rows.is_empty()),
+                );
+            }
+            let (mut smoothed, kept) = Smoothed::of(self.chain, window, weights)?;
+            tally.start.resize(states, 0.0);
+            firsts.into_iter().for_each(|row| add(&mut tally.start, smoothed.gamma(row)));
+            smoothed.count_moves(self.chain, &idle, &mut tally.moves)?;
+            kept.into_iter().try_for_each(|(steps, row)| {
+                visit(&mut tally.sum, &smoothed.posterior(steps.clone(), row), out.at(&steps))
+            })
+        };
+        let (tallies, log_likelihoods) =
+            self.drive(&Pass { goal: Goal::Sum, two_way: true, per_step, consume: &consume }, out)?;
+        self.require_possible(&log_likelihoods)?;
+        let slots = &self.chain.layout(Forward)?.slots;
+        let mut sums = Expectations {
+            log_likelihoods,
+            start: vec![0.0; states],
+            transitions: vec![0.0; slots.len()],
+            parts: Vec::new(),
+        };
+        for tally in tallies {
+            add(&mut sums.start, &tally.start);
+            sums.transitions
+                .iter_mut()
+                .zip(slots)
+                .for_each(|(total, &slot)| *total += tally.moves[slot]);
+            sums.parts.push(tally.sum);
+        }
+        Ok(sums)
+    }
+}

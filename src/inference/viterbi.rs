@@ -1,0 +1,176 @@
+//! The best path through each sequence.
+
+use super::drive::{Edges, Output, Pass, Piece, Window, measure, widen};
+use super::edge::Boundary;
+use super::form::Form;
+use super::kernel::{LOCKSTEP, first_best, trace_back};
+use super::lattice::{Lattice, Run};
+use super::packing::Direction::Forward;
+use super::plan::Plan;
+use super::trellis::{Goal, Trellis};
+use crate::error::invalid;
+use crate::{Result, interrupt, parallel};
+
+impl Trellis<'_> {
+    /// Writes the best path of each sequence, and returns its log weight. A tie goes to the lowest
+    /// state, working from the last step back.
+    pub fn viterbi(&self, path: &mut [usize]) -> Result<Vec<f64>> {
+        self.check_output(path, 1)?;
+        let (plan, longest) = (self.plan(Goal::Best)?, self.longest().len());
+        let pass = Pass {
+            goal: Goal::Best,
+            two_way: true,
+            per_step: 1,
+            consume: &|window, (), out| self.decode(window, out),
+        };
+        let outcome = match plan.margin.is_some() || longest <= plan.piece {
+            true => self.drive_plan::<usize, ()>(plan, &pass, path)?,
+            false => None,
+        };
+        let totals = match outcome {
+            Some((_, totals)) => totals,
+            None => {
+                let paths =
+                    parallel::split(path, self.bounds.windows(2).map(|pair| pair[1] - pair[0]));
+                let plan = self.exact_plan();
+                let edges = self.exact_edges(plan, Goal::Best, false)?;
+                parallel::map(paths.enumerate(), |(index, path)| {
+                    self.decode_from_the_end(index, plan, &edges, path)
+                })?
+            }
+        };
+        self.require_possible(&totals)?;
+        Ok(totals)
+    }
+
+    fn decode(&self, window: Window, out: &mut Output<usize>) -> Result<()> {
+        let Window { mut lattice, runs, pieces } = window;
+        let mut path = vec![0; lattice.rows];
+        for run in runs {
+            path[run.rows().end - 1] = self.last_state(&lattice, run)?;
+        }
+        let parts = lattice.parts();
+        trace_back(
+            self.chain,
+            parts.predicted,
+            parts.scores,
+            &mut runs.iter().map(Run::rows),
+            &mut path,
+        )?;
+        for (run, piece) in runs.iter().zip(pieces) {
+            let rows = run.rows_of(&piece.keep);
+            for (side, row) in
+                [rows.start, rows.end].into_iter().enumerate().filter(|&(side, _)| piece.cut[side])
+            {
+                piece.verdicts[side] = vec![path[row] as f64];
+            }
+            out.at(&piece.keep).copy_from_slice(&path[rows]);
+        }
+        Ok(())
+    }
+
+    fn last_state(&self, lattice: &Lattice, run: &Run) -> Result<usize> {
+        let row = run.rows().end - 1;
+        let (before, scores, end) =
+            (lattice.predicted(row), lattice.scores(row), self.chain.end_row(Form::Log)?);
+        let ends = matches!(run.until, Some(Boundary::Natural));
+        Ok(first_best(
+            (0..lattice.states)
+                .map(|state| before[state] + scores[state] + if ends { end[state] } else { 0.0 }),
+        ))
+    }
+
+    /// For a chain that does not forget: each piece is swept again from its exact edge, and traced
+    /// back from the state at which the next one began.
+    fn decode_from_the_end(
+        &self,
+        sequence: usize,
+        plan: Plan,
+        edges: &Edges,
+        out: &mut [usize],
+    ) -> Result<f64> {
+        let whole = self.sequence(sequence);
+        let keeps: Vec<_> = plan.pieces_within(whole.clone(), whole.clone()).collect();
+        let mut total = self.chain.log_scale_of_path(whole.len());
+        for keeps in keeps.rchunks(LOCKSTEP) {
+            let mut runs = Vec::<Run>::new();
+            for keep in keeps {
+                runs.push(widen(
+                    keep,
+                    &whole,
+                    runs.last().map_or(0, |run| run.rows().end),
+                    None,
+                    edges,
+                    false,
+                ));
+            }
+            let mut lattice = Lattice::sweep(self, Goal::Best, Forward, &runs)?;
+            let mut path = vec![0; lattice.rows];
+            for (run, keep) in runs.iter().zip(keeps).rev() {
+                let piece = Piece::new(keep.clone(), sequence, &whole);
+                total += measure(&lattice, run, &piece).0;
+                path[run.rows().end - 1] = if piece.cut[1] {
+                    out[keep.end - whole.start]
+                } else {
+                    self.last_state(&lattice, run)?
+                };
+                let parts = lattice.parts();
+                trace_back(
+                    self.chain,
+                    parts.predicted,
+                    parts.scores,
+                    &mut std::iter::once(run.rows()),
+                    &mut path,
+                )?;
+                out[keep.start - whole.start..keep.end - whole.start]
+                    .copy_from_slice(&path[run.rows_of(keep)]);
+            }
+            interrupt::check()?;
+        }
+        Ok(total)
+    }
+
+    /// The log weight of one given path through each sequence.
+    pub fn path_log_weight(&self, path: &[usize]) -> Result<Vec<f64>> {
+        self.check_output(path, 1)?;
+        let states = self.chain.states();
+        if let Some(step) = path.iter().position(|&state| state >= states) {
+            return Err(invalid!(
+                "state {} at position {step} is not one of the {states} states",
+                path[step]
+            ));
+        }
+        let incoming = self.chain.incoming()?;
+        let (start, end) = (self.chain.start(), self.chain.end_row(Form::Log)?);
+        let mut totals = vec![0.0; self.sequences()];
+        let block = self.cached_rows();
+        for first in (0..self.steps()).step_by(block) {
+            let steps = first..(first + block).min(self.steps());
+            let lattice = Lattice::scored(
+                self,
+                Form::Log,
+                Forward,
+                &[Run { steps: steps.clone(), row: 0, from: Boundary::Flat, until: None }],
+            )?;
+            let mut index = self.sequence_at(first);
+            for (row, step) in steps.enumerate() {
+                while step >= self.bounds[index + 1] {
+                    index += 1;
+                }
+                let (whole, state) = (self.sequence(index), path[step]);
+                let arrival = match step == whole.start {
+                    true => start[state].ln() + self.chain.log_scale_of_path(whole.len()),
+                    false => incoming
+                        .position(state, path[step - 1])
+                        .map_or(f64::NEG_INFINITY, |at| incoming.values()[at]),
+                };
+                let departure = if step + 1 == whole.end { end[state] } else { 0.0 };
+                totals[index] += arrival
+                    + departure
+                    + (lattice.scores(row)[state] + lattice.log_scale(row..row + 1));
+            }
+            interrupt::check()?;
+        }
+        Ok(totals)
+    }
+}
