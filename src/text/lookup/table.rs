@@ -1,0 +1,165 @@
+//! A hash table whose look-up, hit or miss, reads one cache line and takes no unpredictable branch.
+
+use fearless_simd::prelude::*;
+use fearless_simd::u64x8;
+
+const SLOTS: usize = 8;
+/// How many entries ten buckets hold on average, at first and at most. Few buckets then overflow.
+const ROOMY: usize = 32;
+const CROWDED: usize = 44;
+
+/// Slots fill from the front, and an empty one is zero.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Bucket([u64; SLOTS]);
+
+/// A slot is the high bits of a hash, which stand for the key, above `BITS` bits of value. A missing
+/// key has the value zero.
+#[derive(Clone)]
+pub struct Table<const BITS: u32> {
+    buckets: Vec<Bucket>,
+    len: usize,
+}
+
+impl<const BITS: u32> Table<BITS> {
+    const VALUE: u64 = (1 << BITS) - 1;
+
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self { buckets: vec![Bucket::default(); capacity * 10 / ROOMY + 2], len: 0 }
+    }
+
+    #[inline(always)]
+    pub fn reader(&self) -> Reader<'_, BITS> {
+        Reader { buckets: &self.buckets }
+    }
+
+    pub fn get(&self, hash: u64) -> u64 {
+        self.reader().get(hash)
+    }
+
+    /// Replaces the bits of a value that `mask` picks, and tells whether the key is new.
+    #[inline]
+    pub fn set(&mut self, hash: u64, mask: u64, value: u64) -> bool {
+        if self.len * 10 >= self.buckets.len() * CROWDED {
+            self.grow();
+        }
+        let (bucket, slot) = self.reader().find(hash);
+        let slot = &mut self.buckets[bucket].0[slot];
+        let is_new = *slot == 0;
+        *slot = hash & !Self::VALUE | *slot & Self::VALUE & !mask | value;
+        self.len += usize::from(is_new);
+        is_new
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let mut larger = Self::with_capacity(self.len + self.len / 4);
+        for (hash, value) in self.iter() {
+            larger.set(hash, Self::VALUE, value);
+        }
+        *self = larger;
+    }
+
+    /// The kept bits of every hash, and its value, in no particular order.
+    pub fn iter(&self) -> impl Iterator<Item = (u64, u64)> {
+        let slots = self.buckets.iter().flat_map(|bucket| bucket.0).filter(|&slot| slot != 0);
+        slots.map(|slot| (slot & !Self::VALUE, slot & Self::VALUE))
+    }
+}
+
+/// A table's address and size, which a loop can keep in registers.
+#[derive(Clone, Copy)]
+pub struct Reader<'a, const BITS: u32> {
+    buckets: &'a [Bucket],
+}
+
+impl<const BITS: u32> Reader<'_, BITS> {
+    const VALUE: u64 = Table::<BITS>::VALUE;
+
+    #[inline(always)]
+    fn home(self, hash: u64) -> usize {
+        (((hash >> 32) * self.buckets.len() as u64) >> 32) as usize
+    }
+
+    /// The bucket and slot that hold this hash, or else the free ones where it belongs.
+    #[inline]
+    fn find(self, hash: u64) -> (usize, usize) {
+        let mut bucket = self.home(hash);
+        loop {
+            let slots = self.buckets[bucket].0.iter().enumerate();
+            let usable = slots
+                .map(|(at, &slot)| u32::from((slot == 0) | (slot ^ hash <= Self::VALUE)) << at);
+            match usable.sum::<u32>() {
+                0 => bucket = (bucket + 1) % self.buckets.len(),
+                usable => return (bucket, usable.trailing_zeros() as usize),
+            }
+        }
+    }
+
+    #[inline]
+    fn get(self, hash: u64) -> u64 {
+        let (bucket, slot) = self.find(hash);
+        self.buckets[bucket].0[slot] & Self::VALUE
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn get_overflowed(self, hash: u64) -> u64 {
+        self.get(hash)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(self, hash: u64) {
+        prefetch(self.buckets.as_ptr().wrapping_add(self.home(hash)));
+    }
+
+    /// The value of a hash, comparing a whole bucket at once.
+    #[inline(always)]
+    pub fn probe<S: Simd>(self, simd: S, hash: u64) -> u64 {
+        // SAFETY: `home` scales a number below 2^32 by the length over 2^32, which is never zero.
+        let slots = unsafe { &self.buckets.get_unchecked(self.home(hash)).0 };
+        let matches = (u64x8::from_slice(simd, slots) ^ hash).simd_le(Self::VALUE).to_bitmask();
+        // With no match the last slot is read, which is empty unless the bucket is full.
+        let slot = slots[(matches | 1 << (SLOTS - 1)).trailing_zeros() as usize % SLOTS];
+        if slot.min(slot ^ hash) > Self::VALUE {
+            return self.get_overflowed(hash);
+        }
+        slot & Self::VALUE
+    }
+}
+
+/// Starts bringing an address into the cache.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it never faults on any address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: the instruction never faults on any address, and changes no state.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address.addr(), options(nomem, nostack, preserves_flags));
+    }
+    let _ = address;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::simd::dispatch;
+
+    #[test]
+    fn finds_what_was_put_in_and_nothing_else() {
+        let mut table = Table::<20>::with_capacity(0);
+        let hash = |key: u64| (key * key).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        for key in (1..100_000).step_by(2) {
+            assert!(table.set(hash(key), u64::MAX, key + 1));
+            assert!(!table.set(hash(key), u64::MAX, key));
+        }
+        for key in 1..100_000 {
+            assert_eq!(table.get(hash(key)), key * (key % 2));
+            assert_eq!(dispatch!(simd => table.reader().probe(simd, hash(key))), key * (key % 2));
+        }
+    }
+}

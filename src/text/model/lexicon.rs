@@ -1,0 +1,154 @@
+//! The known words, and the weights of adjacent pairs of symbols.
+
+use fearless_simd::Simd;
+
+use super::alphabet::{SYMBOLS, Symbol, table};
+use super::word::Word;
+use crate::text::lookup::table::{Reader, Table};
+use crate::text::lookup::words::{VALUE_BITS, Words};
+
+/// The most units in a word of the lexicon.
+pub const MAX_WORD: usize = 32;
+/// The most pairs that can have weights.
+pub const MAX_WEIGHTED_PAIRS: usize = (1 << (32 - Word::BITS)) - 1;
+
+pub type PairWeights = [i8; 16];
+
+const WORD_MASK: u64 = (1 << Word::BITS) - 1;
+const _: () = assert!(Word::BITS <= VALUE_BITS);
+/// Multiplying a pair's 32 bits by one of these and then by the other gives them back.
+const SCRAMBLE: u32 = 0x9E37_79B1;
+const UNSCRAMBLE: u32 = 0x0E8B_2F51;
+const _: () = assert!(SCRAMBLE.wrapping_mul(UNSCRAMBLE) == 1);
+
+#[inline(always)]
+pub fn pair_key(first: Symbol, second: Symbol) -> u32 {
+    (u32::from(second) << 16 | u32::from(first)).wrapping_mul(SCRAMBLE)
+}
+
+#[inline(always)]
+fn pair_hash(first: Symbol, second: Symbol) -> u64 {
+    u64::from(pair_key(first, second)) << 32
+}
+
+#[derive(Clone)]
+pub struct Lexicon {
+    pub singles: Box<[Word; SYMBOLS]>,
+    /// A pair's word, under the number of its row of weights.
+    pairs: Table<32>,
+    /// Row zero is blank, for the pairs that have no weights.
+    pub pair_weights: Vec<PairWeights>,
+    pub long: Words<Symbol, 3>,
+    pub has_user_words: bool,
+}
+
+impl Lexicon {
+    pub fn with_capacity(pairs: usize, long_words: usize) -> Self {
+        Self {
+            singles: table(Word::NONE),
+            pairs: Table::with_capacity(pairs),
+            pair_weights: vec![[0; 16]],
+            long: Words::with_capacity(long_words),
+            has_user_words: false,
+        }
+    }
+
+    #[inline(always)]
+    pub fn pair_finder(&self) -> PairFinder<'_> {
+        PairFinder(self.pairs.reader())
+    }
+
+    /// The entries for ever longer prefixes of `symbols`, for as long as some word may go on so.
+    #[inline]
+    pub fn prefixes(&self, symbols: &[Symbol]) -> impl Iterator<Item = Word> {
+        let values = (1..).zip(self.long.prefixes(symbols.iter().copied()));
+        values.map(
+            |(len, value)| if len < 3 { self.get(&symbols[..len]) } else { Word(value as i16) },
+        )
+    }
+
+    #[inline]
+    pub fn get(&self, symbols: &[Symbol]) -> Word {
+        match *symbols {
+            [symbol] => self.singles[usize::from(symbol)],
+            [first, second] => split(self.pairs.get(pair_hash(first, second))).0,
+            _ => Word(self.long.get(symbols.iter().copied()) as i16),
+        }
+    }
+
+    /// Enters, changes or removes a word of one to [`MAX_WORD`] symbols.
+    #[inline]
+    pub fn set(&mut self, symbols: &[Symbol], word: Word) {
+        self.has_user_words |= word.is_from_user();
+        match *symbols {
+            [symbol] => self.singles[usize::from(symbol)] = word,
+            [first, second] => {
+                self.pairs.set(pair_hash(first, second), WORD_MASK, word.0 as u64);
+            }
+            _ => self.long.set(symbols, word.0 as u16),
+        }
+    }
+
+    /// A pair's weights, which are made if it has none and there is room.
+    pub fn weights_mut(&mut self, first: Symbol, second: Symbol) -> Option<&mut PairWeights> {
+        let hash = pair_hash(first, second);
+        let mut row = split(self.pairs.get(hash)).1 as usize;
+        if row == 0 {
+            row = Some(self.pair_weights.len()).filter(|&row| row <= MAX_WEIGHTED_PAIRS)?;
+            self.pair_weights.push([0; 16]);
+            self.pairs.set(hash, !WORD_MASK, (row as u64) << Word::BITS);
+        }
+        Some(&mut self.pair_weights[row])
+    }
+
+    /// Every pair with its word and its weights, in no particular order.
+    pub fn pairs(&self) -> impl Iterator<Item = ([Symbol; 2], Word, &PairWeights)> {
+        self.pairs.iter().map(|(hash, value)| {
+            let (key, (word, row)) = (((hash >> 32) as u32).wrapping_mul(UNSCRAMBLE), split(value));
+            ([key as Symbol, (key >> 16) as Symbol], word, &self.pair_weights[row as usize])
+        })
+    }
+
+    /// Calls `visit` with every word, in no particular order.
+    pub fn for_each_word(&self, mut visit: impl FnMut(&[Symbol], Word)) {
+        let mut visit =
+            |symbols: &[Symbol], word: Word| word.exists().then(|| visit(symbols, word));
+        for (symbol, &word) in (0..=Symbol::MAX).zip(self.singles.iter()) {
+            visit(&[symbol], word);
+        }
+        for (symbols, word, _) in self.pairs() {
+            visit(&symbols, word);
+        }
+        for (symbols, value) in self.long.iter() {
+            visit(symbols, Word(value as i16));
+        }
+    }
+
+    pub fn word_count(&self) -> usize {
+        let mut count = 0;
+        self.for_each_word(|_, _| count += 1);
+        count
+    }
+}
+
+/// The look-up of pairs in the hot loops.
+#[derive(Clone, Copy)]
+pub struct PairFinder<'a>(Reader<'a, 32>);
+
+impl PairFinder<'_> {
+    #[inline(always)]
+    pub fn prefetch(self, key: u32) {
+        self.0.prefetch(u64::from(key) << 32);
+    }
+
+    /// A pair's word, and its row of `pair_weights`.
+    #[inline(always)]
+    pub fn find<S: Simd>(self, simd: S, key: u32) -> (Word, u32) {
+        split(self.0.probe(simd, u64::from(key) << 32))
+    }
+}
+
+#[inline(always)]
+fn split(value: u64) -> (Word, u32) {
+    (Word((value & WORD_MASK) as i16), (value >> Word::BITS) as u32)
+}

@@ -1,0 +1,6 @@
+//! What is settled before the model runs: which characters stay together, and which stay apart.
+
+mod atoms;
+pub mod phrases;
+pub mod unicode;
+pub mod units;

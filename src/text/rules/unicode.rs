@@ -1,0 +1,185 @@
+//! The Unicode properties that the rules need, on raw code points so that lone surrogates pass.
+
+use icu_properties::props::{
+    EastAsianWidth, ExtendedPictographic, GeneralCategory, GeneralCategoryGroup,
+    GraphemeClusterBreak, Ideographic, Script,
+};
+use icu_properties::{CodePointMapData, CodePointSetData};
+use unicode_normalization::UnicodeNormalization;
+use unicode_segmentation::UnicodeSegmentation;
+
+/// The part that a character plays in the rules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Space,
+    Ideograph,
+    /// A letter of a script that has no wide characters: Latin, Cyrillic, Arabic, Thai.
+    Letter,
+    /// Kana, Hangul or Bopomofo.
+    Syllable,
+    Digit,
+    /// Continues the grapheme cluster before it.
+    Extend,
+    /// Punctuation or a symbol.
+    Sign,
+    /// An emoji, a control character, a lone surrogate or an unassigned code point.
+    Other,
+}
+
+/// A shortcut past the property tables for the block that holds nearly all Chinese text.
+#[inline]
+pub fn is_common_ideograph(code: u32) -> bool {
+    (0x4E00..=0x9FFF).contains(&code)
+}
+
+#[inline]
+pub fn kind(code: u32) -> Kind {
+    const ASCII: [Kind; 128] = {
+        let mut kinds = [Kind::Other; 128];
+        let mut byte = 0u8;
+        while byte < 128 {
+            kinds[byte as usize] = match byte {
+                b'a'..=b'z' | b'A'..=b'Z' => Kind::Letter,
+                b'0'..=b'9' => Kind::Digit,
+                // Python counts the four separator controls as white space too.
+                b'\t'..=b'\r' | 0x1C..=b' ' => Kind::Space,
+                b'!'..=b'~' => Kind::Sign,
+                _ => Kind::Other,
+            };
+            byte += 1;
+        }
+        kinds
+    };
+    match ASCII.get(code as usize) {
+        Some(&kind) => kind,
+        None if is_common_ideograph(code) => Kind::Ideograph,
+        None => kind_from_properties(code),
+    }
+}
+
+fn kind_from_properties(code: u32) -> Kind {
+    use {GeneralCategoryGroup as Group, GraphemeClusterBreak as Break};
+    let Some(character) = char::from_u32(code) else { return Kind::Other };
+    let category = CodePointMapData::<GeneralCategory>::new().get(character);
+    match CodePointMapData::<Break>::new().get(character) {
+        _ if character.is_whitespace() => Kind::Space,
+        Break::Extend | Break::ZWJ | Break::SpacingMark => Kind::Extend,
+        Break::L | Break::V | Break::T | Break::LV | Break::LVT => Kind::Syllable,
+        Break::Control | Break::Prepend | Break::RegionalIndicator => Kind::Other,
+        _ if category == GeneralCategory::DecimalNumber => Kind::Digit,
+        _ if CodePointSetData::new::<ExtendedPictographic>().contains(character) => Kind::Other,
+        _ if Group::Punctuation.contains(category) => Kind::Sign,
+        _ if CodePointSetData::new::<Ideographic>().contains(character)
+            || CodePointMapData::<Script>::new().get(character) == Script::Han =>
+        {
+            Kind::Ideograph
+        }
+        _ if Group::Letter.union(Group::Mark).contains(category) => {
+            match CodePointMapData::<EastAsianWidth>::new().get(character) {
+                EastAsianWidth::Wide | EastAsianWidth::Halfwidth => Kind::Syllable,
+                _ => Kind::Letter,
+            }
+        }
+        _ if Group::Other.contains(category) => Kind::Other,
+        _ => Kind::Sign,
+    }
+}
+
+pub fn is_bracket(code: u32) -> bool {
+    let category = CodePointMapData::<GeneralCategory>::new().get32(code);
+    matches!(category, GeneralCategory::OpenPunctuation | GeneralCategory::ClosePunctuation)
+}
+
+/// The ordinary form of a full-width, half-width, vertical or compatibility character.
+#[inline]
+pub fn narrow(code: u32) -> u32 {
+    const FIRST_EAST_ASIAN: u32 = 0x2E80;
+    if code < FIRST_EAST_ASIAN || is_common_ideograph(code) {
+        return code;
+    }
+    char::from_u32(code).and_then(|character| only(character.nfkc())).map_or(code, u32::from)
+}
+
+/// What user words are compared by: width, letter case and the kind of blank do not count.
+#[inline]
+pub fn match_key(code: u32) -> u32 {
+    match quick_match_key(code) {
+        (key, true) => key,
+        _ => match_key_from_properties(code),
+    }
+}
+
+/// A [`match_key`] and whether it is right, as it is for nearly all of Chinese and English text. It
+/// has no branch, so a loop of it runs in vectors.
+#[inline(always)]
+pub fn quick_match_key(code: u32) -> (u32, bool) {
+    let within = |code: u32, first: char, last: char| {
+        code.wrapping_sub(first.into()) <= last as u32 - first as u32
+    };
+    let key = if within(code, '！', '～') { code - 0xFEE0 } else { code };
+    let is_plain = (key < 0x80)
+        | within(code, '、', '】')
+        | within(code, '‐', '‧')
+        | within(code, '一', '\u{9FFF}');
+    (if within(key, 'A', 'Z') { key + 32 } else { key }, is_plain)
+}
+
+fn match_key_from_properties(code: u32) -> u32 {
+    match char::from_u32(narrow(code)) {
+        Some('\u{A0}') => ' '.into(),
+        Some(character) => {
+            let upper = only(character.to_uppercase()).unwrap_or(character);
+            only(upper.to_lowercase()).unwrap_or(upper).into()
+        }
+        None => code,
+    }
+}
+
+fn only(mut characters: impl Iterator<Item = char>) -> Option<char> {
+    characters.next().filter(|_| characters.next().is_none())
+}
+
+/// Where the grapheme cluster that begins at `start` ends.
+pub fn cluster_end(text: &[u32], start: usize) -> usize {
+    let rest = &text[start..];
+    let mut encoded = String::new();
+    let mut window = 4;
+    loop {
+        // A lone surrogate clusters as a control character does.
+        let characters = rest.iter().take(window).map(|&code| char::from_u32(code).unwrap_or('\0'));
+        encoded.clear();
+        encoded.extend(characters);
+        let length = encoded.graphemes(true).next().map_or(0, |first| first.chars().count());
+        if length < window {
+            return start + length;
+        }
+        window *= 4;
+    }
+}
+
+/// The code points of a string.
+pub fn codes(text: &str) -> Vec<u32> {
+    text.chars().map(u32::from).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shortcuts_agree_with_the_properties() {
+        for code in (0..0x1C).chain(0x20..0x80).chain(0x4E00..=0x9FFF) {
+            assert_eq!(kind(code), kind_from_properties(code), "U+{code:04X}");
+        }
+        for code in 0..0x11_0000 {
+            assert_eq!(match_key(code), match_key_from_properties(code), "U+{code:04X}");
+        }
+    }
+
+    #[test]
+    fn a_match_key_is_its_own_key() {
+        for code in 0..0x11_0000 {
+            assert_eq!(match_key(match_key(code)), match_key(code), "U+{code:04X}");
+        }
+    }
+}

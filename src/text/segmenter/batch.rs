@@ -1,0 +1,106 @@
+//! Many texts, or one long one, on all threads.
+
+use std::ops::Range;
+
+use super::engine::Scratch;
+use super::source::Text;
+use super::{Mode, Segmenter, Span};
+use crate::{Result, parallel};
+
+/// About how many bytes or code points one job cuts.
+const JOB: usize = 16 * 1024;
+/// What a text costs apart from its length, in the same units.
+const TEXT_OVERHEAD: usize = 8;
+
+/// All or part of one text.
+#[derive(Clone, Debug)]
+pub struct Part {
+    /// Which text.
+    pub text: usize,
+    /// The offsets that this part covers.
+    pub range: Range<usize>,
+    /// Which of its job's spans are its tokens.
+    pub tokens: Range<usize>,
+}
+
+/// The tokens of consecutive parts. Every text has at least one part, even if it is empty.
+#[derive(Clone, Debug, Default)]
+pub struct Job {
+    /// The parts, in order.
+    pub parts: Vec<Part>,
+    /// Offsets into each part's whole text.
+    pub spans: Vec<Span>,
+}
+
+impl Segmenter {
+    /// Cuts texts on all threads. `finish` runs on those threads too, and its results come in order.
+    pub fn map_jobs<T: Text + ?Sized, R: Send>(
+        &self,
+        texts: &[&T],
+        mode: Mode,
+        finish: impl Fn(Job) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        parallel::map(self.plan(texts), |parts| Ok(finish(self.run_job(texts, parts, mode))))
+    }
+
+    /// Shares texts out into jobs of about equal size.
+    pub(crate) fn plan<T: Text + ?Sized>(&self, texts: &[&T]) -> Vec<Vec<Part>> {
+        let breaks = self.breaks();
+        let (mut jobs, mut parts, mut size) = (Vec::new(), Vec::new(), 0);
+        for (index, &text) in texts.iter().enumerate() {
+            let mut start = 0;
+            loop {
+                let end = breaks.next(text, start, JOB, text.end());
+                parts.push(Part { text: index, range: start..end, tokens: 0..0 });
+                size += end - start + TEXT_OVERHEAD;
+                if size >= JOB {
+                    jobs.push(std::mem::take(&mut parts));
+                    size = 0;
+                }
+                start = end;
+                if end == text.end() {
+                    break;
+                }
+            }
+        }
+        jobs.extend((!parts.is_empty()).then_some(parts));
+        jobs
+    }
+
+    pub(crate) fn run_job<T: Text + ?Sized>(
+        &self,
+        texts: &[&T],
+        mut parts: Vec<Part>,
+        mode: Mode,
+    ) -> Job {
+        let mut spans =
+            Vec::with_capacity(parts.iter().map(|part| part.range.len()).sum::<usize>() / 4);
+        Scratch::with(|scratch| {
+            for part in &mut parts {
+                let first = spans.len();
+                self.push_spans(texts[part.text], part.range.clone(), mode, scratch, &mut spans);
+                part.tokens = first..spans.len();
+            }
+        });
+        Job { parts, spans }
+    }
+
+    /// The tokens of each text, cut on all threads.
+    pub fn cut_batch<'a>(&self, texts: &[&'a str], mode: Mode) -> Result<Vec<Vec<&'a str>>> {
+        let jobs = self.map_jobs(texts, mode, |Job { parts, spans }| {
+            let tokens = |part: Part| {
+                let (text, spans) = (texts[part.text], spans[part.tokens].iter());
+                (part.text, spans.map(|&[start, end]| &text[start..end]).collect())
+            };
+            parts.into_iter().map(tokens).collect::<Vec<(usize, Vec<&str>)>>()
+        })?;
+        let mut all: Vec<Vec<&str>> = Vec::with_capacity(texts.len());
+        for (text, tokens) in jobs.into_iter().flatten() {
+            match all.get_mut(text) {
+                Some(earlier) => earlier.extend(tokens),
+                None => all.push(tokens),
+            }
+        }
+        Ok(all)
+    }
+}

@@ -1,0 +1,66 @@
+//! Finding the row of a word or feature by its name.
+
+use rustc_hash::FxHashMap;
+
+/// Nearly every name is short enough to be its own key, which saves a cache miss and a call.
+#[derive(Default)]
+pub struct Names {
+    /// In the order of their rows.
+    pub names: Vec<String>,
+    short: FxHashMap<[u64; 2], u32>,
+    long: FxHashMap<Box<str>, u32>,
+}
+
+/// A name of up to 15 bytes, from two overlapping reads, and its length.
+#[inline]
+fn short_key(name: &str) -> Option<[u64; 2]> {
+    let (bytes, len) = (name.as_bytes(), name.len());
+    let [head, tail] =
+        match (bytes.first_chunk(), bytes.last_chunk(), bytes.first_chunk(), bytes.last_chunk()) {
+            _ if len > 15 => return None,
+            (Some(&head), Some(&tail), ..) => {
+                [u64::from_le_bytes(head), u64::from_le_bytes(tail) >> 8]
+            }
+            (.., Some(&head), Some(&tail)) => {
+                [head, tail].map(|half| u32::from_le_bytes(half).into())
+            }
+            _ => [bytes.iter().fold(0, |key, &byte| key << 8 | u64::from(byte)), 0],
+        };
+    Some([head, tail | (len as u64) << 56])
+}
+
+impl Names {
+    /// Numbers names from `first`. Gives `None` if one comes twice.
+    pub fn new(names: Vec<String>, first: usize) -> Option<Self> {
+        let mut found = Self::default();
+        for (name, row) in names.iter().zip(first as u32..) {
+            let earlier = match short_key(name) {
+                Some(key) => found.short.insert(key, row),
+                None => found.long.insert(name[..].into(), row),
+            };
+            earlier.is_none().then_some(())?;
+        }
+        Some(Self { names, ..found })
+    }
+
+    #[inline]
+    pub fn row(&self, name: &str) -> Option<u32> {
+        short_key(name).map_or_else(|| self.long.get(name), |key| self.short.get(&key)).copied()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_byte_and_the_length_count() {
+        let one_changed = |len: usize| {
+            (0..=len)
+                .map(move |at| (0..len).map(|place| if place == at { 'x' } else { '\0' }).collect())
+        };
+        let all: Vec<String> = (0..20).flat_map(one_changed).collect();
+        let names = Names::new(all.clone(), 0).unwrap();
+        assert!((0..).zip(&all).all(|(row, name)| names.row(name) == Some(row)));
+    }
+}
