@@ -1,0 +1,206 @@
+//! Reading Python strings, and making the strings of tokens.
+//!
+//! Both go by code points, which skips UTF-8 and keeps lone surrogates.
+
+use std::sync::{Mutex, MutexGuard};
+
+use pyo3::exceptions::PyTypeError;
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyString};
+
+use crate::text::{Span, prefetch};
+
+/// A `TypeError` that names the argument and what it was.
+pub fn wrong_type(name: &str, expected: &str, value: &Bound<'_, PyAny>) -> PyErr {
+    let found = value.get_type().name().map_or_else(|_| "?".into(), |name| name.to_string());
+    PyTypeError::new_err(format!("{name} must be {expected}, not {found}"))
+}
+
+pub fn as_text<'a, 'py>(value: &'a Bound<'py, PyAny>) -> PyResult<&'a Bound<'py, PyString>> {
+    value.cast().map_err(|_| wrong_type("text", "a str", value))
+}
+
+/// The items of an iterable that is not a string, which would be taken apart by mistake.
+pub fn items<'py>(
+    name: &str,
+    expected: &str,
+    value: &Bound<'py, PyAny>,
+) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    if let Ok(list) = value.cast_exact::<PyList>() {
+        return Ok(list.iter().collect());
+    }
+    match value.try_iter() {
+        Ok(items) if !value.is_instance_of::<PyString>() => items.collect(),
+        _ => Err(wrong_type(name, expected, value)),
+    }
+}
+
+/// Appends the code points of a string.
+pub fn push_codes(text: &Bound<'_, PyString>, codes: &mut Vec<u32>) -> PyResult<()> {
+    // SAFETY: `text` is a live str. The buffer has room for `len` more code points, and the copy
+    // has written them all before the length takes them in.
+    unsafe {
+        let len = ffi::PyUnicode_GetLength(text.as_ptr());
+        codes
+            .try_reserve(len as usize)
+            .map_err(|_| pyo3::exceptions::PyMemoryError::new_err(()))?;
+        if ffi::PyUnicode_AsUCS4(text.as_ptr(), codes.as_mut_ptr().add(codes.len()), len, 0)
+            .is_null()
+        {
+            return Err(PyErr::fetch(text.py()));
+        }
+        codes.set_len(codes.len() + len as usize);
+    }
+    Ok(())
+}
+
+const CACHE_BITS: u32 = 15;
+/// Tokens of up to this many characters of the basic plane are cached.
+const CACHED_LENGTH: usize = 4;
+/// How many tokens are sent for together.
+const GROUP: usize = 64;
+
+/// Two recent tokens with their keys, the more recently made first.
+#[derive(Default)]
+#[repr(align(32))]
+struct Set([(u64, Option<Py<PyString>>); 2]);
+
+/// Makes tokens. Sharing a recent token's string is many times cheaper than making another.
+pub struct Tokens {
+    /// `None` while another call has the cache, which a finaliser or another thread can bring about.
+    cache: Option<MutexGuard<'static, Vec<Set>>>,
+}
+
+/// The characters of a short token in one number, or zero.
+#[inline]
+fn key(codes: &[u32], [start, end]: Span) -> u64 {
+    let len = end - start;
+    let pack = |codes: &[u32]| {
+        let packed = codes
+            .iter()
+            .rev()
+            .fold(0, |key, &code| key << 16 | u64::from(code.wrapping_add(1) as u16));
+        (packed, codes.iter().fold(0, |all, &code| all | (code + 1)))
+    };
+    // Reading a fixed number of characters and masking them takes no branch on the length.
+    let (packed, all) = match codes.get(start..start + CACHED_LENGTH) {
+        Some(four) => pack(four),
+        None => pack(&codes[start..end]),
+    };
+    let mask = u64::MAX >> (16 * (CACHED_LENGTH.wrapping_sub(len) % CACHED_LENGTH));
+    if len <= CACHED_LENGTH && all <= 0xFFFF { packed & mask } else { 0 }
+}
+
+impl Tokens {
+    pub fn new(_: Python<'_>) -> Self {
+        static CACHE: Mutex<Vec<Set>> = Mutex::new(Vec::new());
+        let mut cache = CACHE.try_lock().ok();
+        if let Some(cache) = cache.as_mut().filter(|cache| cache.is_empty()) {
+            cache.resize_with(1 << CACHE_BITS, Set::default);
+        }
+        Self { cache }
+    }
+
+    /// Passes on the string of each span of `text`, whose code points are `codes`.
+    #[inline]
+    pub fn for_each<'py>(
+        &mut self,
+        text: &Bound<'py, PyString>,
+        codes: &[u32],
+        spans: &[Span],
+        mut take: impl FnMut(Bound<'py, PyString>) -> PyResult<()>,
+    ) -> PyResult<()> {
+        let Some(cache) =
+            self.cache.as_mut().and_then(|cache| cache.first_chunk_mut::<{ 1 << CACHE_BITS }>())
+        else {
+            return spans.iter().try_for_each(|&span| take(substring(text, span)?));
+        };
+        let place =
+            |key: u64| (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - CACHE_BITS)) as usize;
+        let py = text.py();
+        let mut keys = [0; GROUP];
+        // The sets and then the strings are seldom in the processor's cache, so each pass sends for
+        // what the next one reads.
+        for spans in spans.chunks(GROUP) {
+            for (slot, &span) in keys.iter_mut().zip(spans) {
+                *slot = key(codes, span);
+                prefetch(&raw const cache[place(*slot)]);
+            }
+            for &key in &keys[..spans.len()] {
+                let Set(set) = &cache[place(key)];
+                let token = set[usize::from(set[1].0 == key)].1.as_ref();
+                prefetch(token.map_or(std::ptr::null_mut(), Py::as_ptr).cast_const());
+            }
+            for (&key, &span) in keys.iter().zip(spans) {
+                let Set(set) = &mut cache[place(key)];
+                take(match &set[usize::from(set[1].0 == key)] {
+                    (cached, Some(token)) if *cached == key => token.bind(py).clone(),
+                    _ if key == 0 => substring(text, span)?,
+                    _ => {
+                        let token = substring(text, span)?;
+                        set.swap(0, 1);
+                        if let (_, Some(old)) =
+                            std::mem::replace(&mut set[0], (key, Some(token.clone().unbind())))
+                        {
+                            old.drop_ref(py);
+                        }
+                        token
+                    }
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The list of the strings of `spans`.
+    pub fn list<'py>(
+        &mut self,
+        text: &Bound<'py, PyString>,
+        codes: &[u32],
+        spans: &[Span],
+    ) -> PyResult<Bound<'py, PyList>> {
+        // SAFETY: the list is new and has a slot for each span. Each slot is set once, to a reference
+        // that it takes over. A list may be dropped with slots still empty, and no Python code runs
+        // while it has any.
+        unsafe {
+            let list =
+                Bound::from_owned_ptr_or_err(text.py(), ffi::PyList_New(spans.len() as isize))?;
+            let mut index = 0;
+            self.for_each(text, codes, spans, |token| {
+                ffi::PyList_SetItem(list.as_ptr(), index, token.into_ptr());
+                index += 1;
+                Ok(())
+            })?;
+            Ok(list.cast_into_unchecked())
+        }
+    }
+}
+
+fn substring<'py>(
+    text: &Bound<'py, PyString>,
+    [start, end]: Span,
+) -> PyResult<Bound<'py, PyString>> {
+    // SAFETY: `text` is a live str, and the call returns a new reference to a str or sets an error.
+    unsafe {
+        let token = ffi::PyUnicode_Substring(text.as_ptr(), start as isize, end as isize);
+        Ok(Bound::from_owned_ptr_or_err(text.py(), token)?.cast_into_unchecked())
+    }
+}
+
+/// Runs `build` with the cycle collector off. Each new list would otherwise count towards a
+/// collection that has nothing to find.
+pub fn without_collection<T>(_: Python<'_>, build: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            if self.0 {
+                // SAFETY: this thread is attached until `without_collection` returns.
+                unsafe { ffi::PyGC_Enable() };
+            }
+        }
+    }
+    // SAFETY: the token shows that this thread is attached.
+    let _restore = Restore(unsafe { ffi::PyGC_Disable() } != 0);
+    build()
+}

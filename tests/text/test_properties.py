@@ -1,0 +1,85 @@
+"""Promises that hold for any text, and agreement between the ways of cutting."""
+
+import random
+from itertools import accumulate, pairwise
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import hmmrs
+
+from .samples import AWKWARD, LINES
+
+quick = settings(max_examples=300, derandomize=True, deadline=None, database=None)
+texts = st.text(AWKWARD, max_size=40) | st.text(st.characters(codec=None), max_size=20)
+words = st.text(AWKWARD.replace("\n", "").replace("\r", ""), min_size=1, max_size=4).filter(
+    str.strip
+)
+
+
+@quick
+@given(texts)
+def test_every_view_of_a_cut_agrees(any_seg, text):
+    tokens = any_seg.cut(text)
+    assert "".join(tokens) == text
+    assert all(tokens)
+    ends = list(accumulate(map(len, tokens)))
+    assert any_seg.spans(text)[:, 1].tolist() == ends
+    assert [at + 1 for at, label in enumerate(any_seg.labels(text)) if label in "ES"] == ends
+    assert any_seg.cut_batch([text, None]) == [tokens, None]
+    assert "".join(any_seg.cut(text, "known")) == text
+    for mode in ["search", "all"]:
+        spans = any_seg.spans(text, mode)
+        assert [text[start:end] for start, end in spans] == any_seg.cut(text, mode)
+        assert {at for start, end in spans for at in range(start, end)} == set(range(len(text)))
+
+
+@quick
+@given(texts)
+def test_probabilities_respect_the_cut(any_seg, text):
+    probabilities = any_seg.boundary_probabilities(text)
+    cuts = np.array([label in "ES" for label in any_seg.labels(text)[:-1]], dtype=bool)
+    assert ((probabilities >= 0) & (probabilities <= 1)).all()
+    assert (probabilities[cuts] > 0).all()
+    assert (probabilities[~cuts] < 1).all()
+
+
+@quick
+@given(texts)
+def test_white_space_is_whole_runs(seg, text):
+    tokens = seg.cut(text)
+    assert not any(a[-1].isspace() and b[0].isspace() for a, b in pairwise(tokens))
+    assert all(token.isspace() for token in tokens if token[0].isspace())
+
+
+@quick
+@given(st.lists(words, max_size=4), st.lists(st.sampled_from(AWKWARD) | words, max_size=8))
+def test_any_user_words_lose_nothing(seg, added, pieces):
+    text = "".join(pieces + added)
+    assert "".join(seg.with_words(added).cut(text)) == text
+
+
+def random_text(length, seed):
+    choose = random.Random(seed)
+    return "".join(choose.choice(choose.choice([LINES, AWKWARD])) for _ in range(length))
+
+
+@pytest.mark.parametrize("mode", ["default", "search", "known", "all"])
+def test_splitting_a_long_text_changes_nothing(any_seg, threads, mode):
+    """Code points and UTF-8 are split at different places."""
+    text = random_text(6000, seed=1)
+    threads(1)
+    expected = any_seg.cut(text, mode)
+    threads(3)
+    assert any_seg.cut(text, mode) == expected
+    assert any_seg.cut_arrow(pa.array([text]), mode).to_pylist() == [expected]
+
+
+def test_every_simd_level_gives_the_same_answer(seg, simd):
+    text = random_text(3000, seed=2)
+    found = seg.cut(text)
+    hmmrs._core.set_simd_level("scalar")
+    assert found == seg.cut(text)
