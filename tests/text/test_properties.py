@@ -78,6 +78,12 @@ def test_splitting_a_long_text_changes_nothing(any_seg, threads, mode):
     assert any_seg.cut_arrow(pa.array([text]), mode).to_pylist() == [expected]
 
 
+@pytest.mark.parametrize("piece", ["\u0600 \u0301的", "生命\u0600。研究生", "茶 \u0301"])
+def test_a_long_text_is_not_split_inside_a_cluster(any_seg, piece):
+    tokens = any_seg.cut(piece * 3000)
+    assert any_seg.cut_arrow(pa.array([piece * 3000])).to_pylist() == [tokens]
+
+
 def test_every_simd_level_gives_the_same_answer(seg, simd):
     text = random_text(3000, seed=2)
     found = seg.cut(text)

@@ -145,8 +145,10 @@ pub fn cluster_end(text: &[u32], start: usize) -> usize {
     let mut encoded = String::new();
     let mut window = 4;
     loop {
-        // A lone surrogate clusters as a control character does.
-        let characters = rest.iter().take(window).map(|&code| char::from_u32(code).unwrap_or('\0'));
+        // White space and lone surrogates join no cluster, as control characters do not.
+        let characters = rest.iter().take(window).map(|&code| {
+            char::from_u32(code).filter(|character| !character.is_whitespace()).unwrap_or('\0')
+        });
         encoded.clear();
         encoded.extend(characters);
         let length = encoded.graphemes(true).next().map_or(0, |first| first.chars().count());

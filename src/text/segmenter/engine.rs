@@ -198,7 +198,9 @@ impl Block {
             if end < stop {
                 let trusted =
                     ends.partition_point(|&len| first + usize::from(len) + OVERLAP <= end);
-                ends = &ends[..trusted.max(1)];
+                // Going at least half way keeps a run of one character from taking many windows.
+                let half = ends.partition_point(|&len| 2 * usize::from(len) < end - first) + 1;
+                ends = &ends[..trusted.max(half)];
             }
             let (mut start, settled) = (offset(first), first + usize::from(ends[ends.len() - 1]));
             tokens.extend(ends.iter().map(|&len| {

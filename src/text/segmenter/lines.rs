@@ -71,7 +71,7 @@ impl LineCutter {
                     pending[at..].into()
                 }
                 _ => {
-                    self.searched = end - char::MAX.len_utf8();
+                    self.searched = end - 2 * char::MAX.len_utf8();
                     pending
                 }
             };

@@ -102,9 +102,12 @@ pub struct Breaks {
 const BLOCK: usize = 2048;
 
 impl Breaks {
-    pub fn between(self, before: u32, after: u32) -> bool {
+    fn between(self, [earlier, before]: [u32; 2], after: u32) -> bool {
         match char::from_u32(before) {
-            Some('。') => self.after_full_stop && is_common_ideograph(after),
+            // A few characters, all of this kind, take the next one into their cluster.
+            Some('。') => {
+                self.after_full_stop && is_common_ideograph(after) && kind(earlier) != Kind::Other
+            }
             Some('\n') => kind(after) != Kind::Space,
             Some(' ' | '\u{3000}') => self.after_blank && kind(after) != Kind::Space,
             _ => false,
@@ -116,10 +119,12 @@ impl Breaks {
         if end - start <= least {
             return end;
         }
-        let mut before = 0;
+        let mut before = [0; 2];
         let mut codes = text.codes_from(start + least).take_while(|&(at, _)| at < end);
-        let found =
-            codes.find(|&(_, code)| self.between(std::mem::replace(&mut before, code), code));
+        let found = codes.find(|&(_, code)| {
+            let next = [before[1], code];
+            self.between(std::mem::replace(&mut before, next), code)
+        });
         found.map_or(end, |(at, _)| at)
     }
 
