@@ -117,6 +117,8 @@ Nanoseconds for each character, the best of several rounds. `cut_batch`, `cut_ar
 for `cut_arrow`. All of hmmrs's interfaces are checked to give the same tokens, and the peers to
 lose no text.
 
+Every round cuts the same text, so the cache through which short tokens share a string is warm.
+
 {table("workload", grid)}
 
 A new process, from `import` to the end of the first cut, with the jiebas' cache files already

@@ -45,7 +45,7 @@ def cutter(name, job, words):
         module.setLogLevel(60)
         module.initialize()
     for word in words:
-        module.add_word(word)
+        module.add_word(word, None, None)
     prefix = "" if name == "rjieba" else "l"
     return getattr(module, prefix + ("cut_for_search" if job == "search" else "cut")), []
 

@@ -1,15 +1,12 @@
 //! From Python strings to lists of tokens, small calls on the spot and large ones on all threads.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyList, PyString};
 
 use super::strings::{Tokens, as_text, items, push_codes, without_collection, wrong_type};
-use crate::parallel;
 use crate::python::runtime::run;
 use crate::text::{Job, Mode, Segmenter, Span};
 
@@ -66,7 +63,15 @@ pub fn spans(
         segmenter.spans(codes, mode, &mut spans);
         return Ok(spans);
     }
-    run(py, true, || Ok(segmenter.map_jobs(&[codes], mode, |job| job.spans)?.concat()))
+    let mut spans = Vec::new();
+    let append = |jobs: Vec<Job>| {
+        for job in jobs {
+            if spans.is_empty() { spans = job.spans } else { spans.extend(job.spans) }
+        }
+        Ok(())
+    };
+    run(py, true, || segmenter.stream_jobs(&[codes], mode, append))?;
+    Ok(spans)
 }
 
 pub fn cut_batch<'py>(
@@ -98,42 +103,8 @@ fn is_missing(item: &Bound<'_, PyAny>) -> bool {
         || item.get_type().name().is_ok_and(|name| name == "NAType")
 }
 
-/// Turns finished jobs into lists, in order.
-struct Collector<'a> {
-    strings: &'a [Option<Py<PyString>>],
-    codes: &'a [&'a [u32]],
-    next_job: usize,
-    lists: Vec<Py<PyAny>>,
-}
-
-impl Collector<'_> {
-    fn collect(&mut self, py: Python<'_>, finished: &Mutex<BTreeMap<usize, Job>>) -> PyResult<()> {
-        let take = |index| finished.lock().unwrap_or_else(PoisonError::into_inner).remove(&index);
-        let mut tokens = Tokens::new(py);
-        while let Some(Job { parts, spans }) = take(self.next_job) {
-            for part in parts {
-                let Some(text) = &self.strings[part.text] else {
-                    self.lists.push(py.None());
-                    continue;
-                };
-                let (text, codes, spans) =
-                    (text.bind(py), self.codes[part.text], &spans[part.tokens]);
-                match self.lists.get(part.text) {
-                    None => self.lists.push(tokens.list(text, codes, spans)?.into_any().unbind()),
-                    Some(list) => {
-                        let list = list.bind(py).cast::<PyList>()?;
-                        tokens.for_each(text, codes, spans, |token| list.append(token))?;
-                    }
-                }
-            }
-            self.next_job += 1;
-        }
-        Ok(())
-    }
-}
-
-/// Only one thread can make Python objects, so the calling thread does that between its own jobs
-/// while the others go on cutting.
+/// A list of tokens for each string, or `None`. Only one thread can make Python objects, so the
+/// calling thread does that while the others go on cutting.
 fn cut_codes(
     py: Python<'_>,
     segmenter: &Segmenter,
@@ -141,29 +112,30 @@ fn cut_codes(
     codes: &[&[u32]],
     mode: Mode,
 ) -> PyResult<Vec<Py<PyAny>>> {
-    let collector = Mutex::new(Collector {
-        strings,
-        codes,
-        next_job: 0,
-        lists: Vec::with_capacity(codes.len()),
-    });
-    let finished = Mutex::new(BTreeMap::new());
-    let collect = |py: Python<'_>| {
-        without_collection(py, || {
-            collector.lock().unwrap_or_else(PoisonError::into_inner).collect(py, &finished)
-        })
-    };
-    let (caller, jobs) = (std::thread::current().id(), segmenter.plan(codes));
-    run(py, jobs.len() > 1 || codes.iter().any(|codes| codes.len() >= LARGE), || {
-        parallel::map(jobs.into_iter().enumerate(), |(index, parts)| {
-            let job = segmenter.run_job(codes, parts, mode);
-            finished.lock().unwrap_or_else(PoisonError::into_inner).insert(index, job);
-            if std::thread::current().id() == caller {
-                Python::attach(collect)?;
+    let mut lists: Vec<Py<PyAny>> = Vec::with_capacity(codes.len());
+    let mut collect = |py: Python<'_>, Job { parts, spans }: Job| {
+        let mut tokens = Tokens::new(py);
+        for part in parts {
+            let (codes, spans) = (codes[part.text], &spans[part.tokens]);
+            match (&strings[part.text], lists.get(part.text)) {
+                (None, _) => lists.push(py.None()),
+                (Some(text), None) => {
+                    lists.push(tokens.list(text.bind(py), codes, spans)?.into_any().unbind())
+                }
+                (Some(text), Some(list)) => {
+                    let list = list.bind(py).cast::<PyList>()?;
+                    tokens.for_each(text.bind(py), codes, spans, |token| list.append(token))?;
+                }
             }
-            Ok(())
-        })
-    })?;
-    collect(py)?;
-    Ok(collector.into_inner().unwrap_or_else(PoisonError::into_inner).lists)
+        }
+        PyResult::Ok(())
+    };
+    let consume = |jobs: Vec<Job>| {
+        Ok(Python::attach(|py| {
+            without_collection(py, || jobs.into_iter().try_for_each(|job| collect(py, job)))
+        })?)
+    };
+    let size: usize = codes.iter().map(|codes| codes.len() + 1).sum();
+    run(py, size >= LARGE, || segmenter.stream_jobs(codes, mode, consume))?;
+    Ok(lists)
 }

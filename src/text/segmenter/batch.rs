@@ -1,6 +1,8 @@
 //! Many texts, or one long one, on all threads.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::engine::Scratch;
 use super::source::Text;
@@ -43,8 +45,36 @@ impl Segmenter {
         parallel::map(self.plan(texts), |parts| Ok(finish(self.run_job(texts, parts, mode))))
     }
 
+    /// Cuts texts on all threads. Between its own jobs, the calling thread gives `consume` those
+    /// that are ready, in order, while the others go on cutting.
+    pub fn stream_jobs<T: Text + ?Sized>(
+        &self,
+        texts: &[&T],
+        mode: Mode,
+        consume: impl FnMut(Vec<Job>) -> Result<()> + Send,
+    ) -> Result<()> {
+        fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+            mutex.lock().unwrap_or_else(PoisonError::into_inner)
+        }
+        let (finished, consumer) = (Mutex::new(BTreeMap::new()), Mutex::new((0, consume)));
+        let drain = || {
+            let (next, consume) = &mut *lock(&consumer);
+            let ready: Vec<Job> =
+                (*next..).map_while(|index| lock(&finished).remove(&index)).collect();
+            *next += ready.len();
+            if ready.is_empty() { Ok(()) } else { consume(ready) }
+        };
+        let caller = std::thread::current().id();
+        parallel::map(self.plan(texts).into_iter().enumerate(), |(index, parts)| {
+            let job = self.run_job(texts, parts, mode);
+            lock(&finished).insert(index, job);
+            if std::thread::current().id() == caller { drain() } else { Ok(()) }
+        })?;
+        drain()
+    }
+
     /// Shares texts out into jobs of about equal size.
-    pub(crate) fn plan<T: Text + ?Sized>(&self, texts: &[&T]) -> Vec<Vec<Part>> {
+    fn plan<T: Text + ?Sized>(&self, texts: &[&T]) -> Vec<Vec<Part>> {
         let breaks = self.breaks();
         let (mut jobs, mut parts, mut size) = (Vec::new(), Vec::new(), 0);
         for (index, &text) in texts.iter().enumerate() {
@@ -67,12 +97,7 @@ impl Segmenter {
         jobs
     }
 
-    pub(crate) fn run_job<T: Text + ?Sized>(
-        &self,
-        texts: &[&T],
-        mut parts: Vec<Part>,
-        mode: Mode,
-    ) -> Job {
+    fn run_job<T: Text + ?Sized>(&self, texts: &[&T], mut parts: Vec<Part>, mode: Mode) -> Job {
         let mut spans =
             Vec::with_capacity(parts.iter().map(|part| part.range.len()).sum::<usize>() / 4);
         Scratch::with(|scratch| {
