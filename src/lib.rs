@@ -1,8 +1,11 @@
 //! Hidden Markov models, and a Chinese word segmenter built on them.
 
+pub mod emission;
 mod error;
+pub mod hmm;
 pub mod inference;
 pub mod interrupt;
+pub mod learn;
 pub mod memory;
 pub mod parallel;
 #[cfg(feature = "python")]

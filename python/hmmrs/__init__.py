@@ -8,25 +8,67 @@ from ._settings import apply_environment
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._files import load
+    from .classifier import SequenceClassifier as SequenceClassifier
+    from .emissions import (
+        Autoregressive,
+        Categorical,
+        Emission,
+        Gaussian,
+        GaussianMixture,
+        Independent,
+        Multinomial,
+        Poisson,
+        StudentT,
+    )
+    from .learning import Fit, Selection, fit, select
+    from .models import HMM, Counts, Forecast, MarkovChain, Sample, ScoredPath, Stream
+    from .sequences import Batch
     from .text import Segmenter, Tagger, cut
 
 # Names load on first use, so that a program that only cuts text never imports NumPy.
-_HOMES = {
-    "load": "_files",
-    "Segmenter": "text",
-    "Tagger": "text",
-    "cut": "text",
+_MODULES = {
+    "_files": "load",
+    "classifier": "SequenceClassifier",
+    "emissions": "Autoregressive Categorical Emission Gaussian GaussianMixture Independent "
+    "Multinomial Poisson StudentT",
+    "learning": "Fit Selection fit select",
+    "models": "HMM Counts Forecast MarkovChain Sample ScoredPath Stream",
+    "sequences": "Batch",
+    "text": "Segmenter Tagger cut",
 }
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 _SUBMODULES = ("corpus", "hmm", "jieba", "plot", "spark")
 
+# SequenceClassifier is left out, since `import *` must work without scikit-learn.
 __all__ = [
+    "HMM",
+    "Autoregressive",
+    "Batch",
+    "Categorical",
+    "Counts",
+    "Emission",
+    "Fit",
+    "Forecast",
+    "Gaussian",
+    "GaussianMixture",
     "ImpossibleSequence",
+    "Independent",
+    "MarkovChain",
+    "Multinomial",
+    "Poisson",
+    "Sample",
+    "ScoredPath",
     "Segmenter",
+    "Selection",
+    "Stream",
+    "StudentT",
     "Tagger",
     "__version__",
     "cut",
+    "fit",
     "get_threads",
     "load",
+    "select",
     "set_threads",
     "simd_level",
 ]
@@ -42,7 +84,7 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, *_SUBMODULES]
+    return sorted({*__all__, *_HOMES, *_SUBMODULES})
 
 
 apply_environment()

@@ -94,7 +94,7 @@ impl Trellis<'_> {
     }
 
     /// Fails, naming the step, if any of the sequences' `totals` is minus infinity.
-    pub(super) fn require_possible(&self, totals: &[f64]) -> Result<()> {
+    pub(crate) fn require_possible(&self, totals: &[f64]) -> Result<()> {
         let Some(index) = totals.iter().position(|&total| total == f64::NEG_INFINITY) else {
             return Ok(());
         };

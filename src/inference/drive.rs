@@ -59,6 +59,8 @@ pub(super) struct Pass<'a, T, Sum> {
     /// Whether the pass also looks back from each piece's end.
     pub two_way: bool,
     pub per_step: usize,
+    /// How many numbers a `Sum` holds.
+    pub sum_size: usize,
     pub consume: &'a (dyn Fn(Window, &mut Sum, &mut Output<T>) -> Result<()> + Sync),
 }
 
@@ -109,7 +111,7 @@ impl Trellis<'_> {
         out: &mut [T],
     ) -> Result<Option<Outcome<Sum>>> {
         self.check_output(out, pass.per_step)?;
-        let jobs = self.jobs(plan, if pass.two_way { 3 } else { 1 });
+        let jobs = self.jobs(plan, if pass.two_way { 3 } else { 1 }, pass.sum_size);
         let edges = if plan.margin.is_some() {
             Edges::default()
         } else {

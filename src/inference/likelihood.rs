@@ -41,6 +41,7 @@ impl Trellis<'_> {
                 goal: Goal::Sum,
                 two_way: false,
                 per_step: 0,
+                sum_size: 0,
                 consume: &|_, _, _| Ok(()),
             };
             return Ok(self.drive(&pass, &mut [])?.1);
@@ -78,7 +79,7 @@ impl Trellis<'_> {
             .collect();
         let mut order: Vec<&mut Span> = spans.iter_mut().collect();
         order.sort_by_key(|span| std::cmp::Reverse(span.steps.len()));
-        let size = order.len().div_ceil(self.job_count(order.len(), 1)).max(1);
+        let size = order.len().div_ceil(self.job_count(order.len(), 1, 0)).max(1);
         let size = if size > LOCKSTEP { size.next_multiple_of(LOCKSTEP) } else { size };
         parallel::map(order.chunks_mut(size), |job| {
             job.chunks_mut(LOCKSTEP).try_for_each(|group| self.run_spans(group))
@@ -130,7 +131,7 @@ impl Trellis<'_> {
         }
         let halves = [(Forward, whole.start..middle), (Backward, middle + 1..whole.end)];
         let run = |(direction, steps)| self.finish(Goal::Sum, direction, Lane::new(steps, None));
-        let mut lanes = match self.job_count(2, 1) {
+        let mut lanes = match self.job_count(2, 1, 0) {
             1 => halves.into_iter().map(run).collect::<Result<Vec<_>>>()?,
             _ => parallel::map(halves, run)?,
         };

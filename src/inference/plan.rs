@@ -158,19 +158,20 @@ impl Trellis<'_> {
         Ok(None)
     }
 
-    /// How many jobs to make of `pieces` pieces, when each step takes `passes` passes.
-    pub(super) fn job_count(&self, pieces: usize, passes: usize) -> usize {
-        // Each job may hold a matrix of counts.
-        let most = ((1 << 22) / self.chain.transition().values().len().max(1)).clamp(8, 64);
-        let count = (self.steps().saturating_mul(self.step_cost() * passes) / JOB_COST).min(most);
+    /// How many jobs to make of `pieces` pieces, when each step takes `passes` passes and each job
+    /// keeps `sum_size` sums, which cost memory and time to merge.
+    pub(super) fn job_count(&self, pieces: usize, passes: usize, sum_size: usize) -> usize {
+        let most = ((1 << 22) / sum_size.max(1)).clamp(2, 64);
+        let work = self.steps().saturating_mul(self.step_cost() * passes);
+        let count = (work / JOB_COST).min(most).min((work / (1 + 40 * sum_size)).max(2));
         let count = count.min(pieces.div_ceil(LOCKSTEP).max(pieces.min(2))).max(1);
         count - count % 2 * usize::from(count > 1)
     }
 
     /// Ranges of steps that begin and end between pieces, and hold about equal work.
-    pub(super) fn jobs(&self, plan: Plan, passes: usize) -> Vec<Range<usize>> {
+    pub(super) fn jobs(&self, plan: Plan, passes: usize, sum_size: usize) -> Vec<Range<usize>> {
         let pieces = self.bounds.windows(2).map(|pair| plan.pieces(pair[1] - pair[0])).sum();
-        let (steps, count) = (self.steps(), self.job_count(pieces, passes));
+        let (steps, count) = (self.steps(), self.job_count(pieces, passes, sum_size));
         let cut = |job: usize| {
             let target = (steps as u128 * job as u128 / count as u128) as usize;
             if job == 0 || target == steps {

@@ -215,6 +215,7 @@ impl Trellis<'_> {
             goal: Goal::Sum,
             two_way,
             per_step,
+            sum_size: 0,
             consume: &|window, (), out| consume(window, out),
         };
         let (_, totals) = self.drive::<f64, ()>(&pass, out)?;
@@ -272,18 +273,19 @@ impl Trellis<'_> {
     }
 
     /// Sums the posterior over all sequences, each times its weight. `accumulate` sees every step's
-    /// state probabilities once for the parts that are returned.
+    /// state probabilities once for the parts that are returned, each of which holds `sum_size` numbers.
     pub fn expectations<Sum: Default + Send>(
         &self,
         weights: Option<&[f64]>,
+        sum_size: usize,
         accumulate: impl Fn(&mut Sum, &Posterior) -> Result<()> + Sync,
     ) -> Result<Expectations<Sum>> {
-        self.tally(weights, 0, &mut [], |sum, posterior, _| accumulate(sum, posterior))
+        self.tally(weights, sum_size, 0, &mut [], |sum, posterior, _| accumulate(sum, posterior))
     }
 
     /// Writes the posterior and sums the moves: all that the gradient of a random field needs.
     pub fn marginals(&self, posterior: &mut [f64]) -> Result<Marginals> {
-        let sums = self.tally(None, self.chain.states(), posterior, |(), posterior, out| {
+        let sums = self.tally(None, 0, self.chain.states(), posterior, |(), posterior, out| {
             posterior.write(out);
             Ok(())
         })?;
@@ -294,6 +296,7 @@ impl Trellis<'_> {
     fn tally<Sum: Default + Send>(
         &self,
         weights: Option<&[f64]>,
+        sum_size: usize,
         per_step: usize,
         out: &mut [f64],
         visit: impl Fn(&mut Sum, &Posterior, &mut [f64]) -> Result<()> + Sync,
@@ -318,8 +321,16 @@ impl Trellis<'_> {
                 visit(&mut tally.sum, &smoothed.posterior(steps.clone(), row), out.at(&steps))
             })
         };
-        let (tallies, log_likelihoods) =
-            self.drive(&Pass { goal: Goal::Sum, two_way: true, per_step, consume: &consume }, out)?;
+        let (tallies, log_likelihoods) = self.drive(
+            &Pass {
+                goal: Goal::Sum,
+                two_way: true,
+                per_step,
+                sum_size: sum_size + self.chain.transition().values().len(),
+                consume: &consume,
+            },
+            out,
+        )?;
         self.require_possible(&log_likelihoods)?;
         let slots = &self.chain.layout(Forward)?.slots;
         let mut sums = Expectations {

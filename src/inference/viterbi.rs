@@ -21,6 +21,7 @@ impl Trellis<'_> {
             goal: Goal::Best,
             two_way: true,
             per_step: 1,
+            sum_size: 0,
             consume: &|window, (), out| self.decode(window, out),
         };
         let outcome = match plan.margin.is_some() || longest <= plan.piece {

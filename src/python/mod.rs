@@ -1,5 +1,6 @@
 //! The `hmmrs._core` extension module.
 
+mod models;
 mod runtime;
 mod text;
 
@@ -9,6 +10,7 @@ use pyo3::prelude::*;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     runtime::register(module)?;
+    add_submodule(module, "models", models::register)?;
     add_submodule(module, "text", text::register)
 }
 

@@ -97,6 +97,25 @@ pub(crate) fn ln<S: Simd, V: Vector<S>>(x: V) -> V {
     power.mul_add(LN_2, ratio * series)
 }
 
+/// The whole vectors of a padded series.
+#[inline(always)]
+pub(crate) fn vectors(values: &[f64]) -> &[[f64; 8]] {
+    values.as_chunks().0
+}
+
+/// The dot product of two padded series.
+#[inline(always)]
+pub(crate) fn dot<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
+    let mut sums = [f64x8::splat(simd, 0.0); 2];
+    for (a, b) in vectors(a).iter().zip(vectors(b)) {
+        sums = [
+            sums[1],
+            f64x8::load_array_ref(simd, a).mul_add(f64x8::load_array_ref(simd, b), sums[0]),
+        ];
+    }
+    (sums[0] + sums[1]).reduce_sum()
+}
+
 /// Adds `values` to `totals`, one by one.
 #[inline]
 pub(crate) fn add(totals: &mut [f64], values: &[f64]) {
@@ -104,7 +123,7 @@ pub(crate) fn add(totals: &mut [f64], values: &[f64]) {
 }
 
 /// The sum of `values`, in eight interleaved parts so that it vectorises.
-#[inline]
+#[inline(always)]
 pub(crate) fn sum(values: &[f64]) -> f64 {
     let (chunks, tail) = values.as_chunks::<8>();
     let mut parts = [0.0; 8];

@@ -30,8 +30,14 @@ impl Tile {
     #[inline]
     pub fn zeros(count: usize, steps: usize) -> Result<Self> {
         let mut tile = Self::new(count, steps)?;
-        tile.values.fill(0.0);
+        tile.clear(count);
         Ok(tile)
+    }
+
+    /// Sets the first `count` series to zero.
+    #[inline]
+    pub fn clear(&mut self, count: usize) {
+        self.values[..count * self.stride].fill(0.0);
     }
 
     /// How many values of each series are real.

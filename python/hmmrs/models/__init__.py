@@ -1,0 +1,9 @@
+"""Markov chains and hidden Markov models."""
+
+from .._core.models import Stream
+from .chain import MarkovChain
+from .counts import Counts
+from .model import HMM
+from .results import Forecast, Sample, ScoredPath
+
+__all__ = ["HMM", "Counts", "Forecast", "MarkovChain", "Sample", "ScoredPath", "Stream"]

@@ -1,0 +1,251 @@
+"""The hidden Markov model."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._checks import Indices, Seed, seed_of, whole
+from .._core import models as core
+from ..emissions import Builtin, Categorical, Emission, Gaussian, adopt
+from ..sequences import Batch, place, rebatch, unbatch
+from .base import ChainBase, build_chain, encode_states, lengths_of, steps_like, stored_names
+from .counts import Counts, Update, as_weights
+from .results import Forecast, Sample, ScoredPath
+
+
+class HMM(ChainBase):
+    """A hidden Markov model. It is immutable, and safe to share between threads.
+
+    ``start`` (N,) and ``transition`` (N, N) are probabilities, and ``transition`` may be a SciPy
+    sparse matrix. Each row must sum to 1 within 1e-6, unless ``normalize=True`` rescales it. With
+    ``states``, paths hold those names instead of indices.
+
+    Observations ``x`` are one sequence (a list, array, column or frame, with one row a step) or a
+    ``Batch``. For a batch, a number for each sequence comes back as an array, and a row for each
+    step as a ``Batch``. Missing values are marginalised out. A call that conditions on a sequence
+    of probability zero raises ``ImpossibleSequence``.
+    """
+
+    _native: core.Model
+
+    def __init__(
+        self,
+        start: ArrayLike,
+        transition: Any,
+        emission: Emission,
+        *,
+        states: Iterable[Hashable] | None = None,
+        normalize: bool = False,
+    ) -> None:
+        self._chain, self._emission = build_chain(start, transition, normalize), adopt(emission)
+        self._native = core.Model(self._chain, self._emission._native)
+        self._name(states, hasattr(transition, "tocsr"))
+
+    @classmethod
+    def _around(
+        cls, native: core.Model, emission: Builtin, states: Any = None, sparse: bool = False
+    ) -> Self:
+        """The model in ``native``, with the names of ``emission`` and ``states``."""
+        model = cls.__new__(cls)
+        vars(model).update(
+            _native=native,
+            _chain=native.chain(),
+            _emission=emission._with(native.emission()),
+            _states=states,
+            _sparse=sparse,
+        )
+        return model
+
+    def _with(self, native: core.Model) -> Self:
+        return self._around(native, self._emission, self._states, self._sparse)
+
+    @classmethod
+    def _from_bytes(cls, data: bytes) -> Self:
+        native, text = core.Model.from_bytes(data)
+        with stored_names(text) as stored:
+            model = cls._around(
+                native, Builtin._load(native.emission(), stored.get("emission", {}))
+            )
+            model._restore(stored)
+        return model
+
+    @property
+    def emission(self) -> Any:
+        """How each state produces observations."""
+        return self._emission._public()
+
+    def _encode(self, x: Any) -> tuple[NDArray[Any], Indices | None]:
+        steps, lengths = unbatch(x)
+        return self._emission._encode(steps, lengths), lengths
+
+    def log_likelihood(self, x: Any) -> Any:
+        """The log-probability of ``x``: ``-inf`` if it is impossible, and 0.0 if it is empty."""
+        return self._native.log_likelihood(*self._encode(x))
+
+    def forward(self, x: Any) -> Any:
+        """Log α, (T, N): the log-probability of the steps so far and of being in each state."""
+        return rebatch(self._native.forward(*self._encode(x)), x)
+
+    def backward(self, x: Any) -> Any:
+        """Log β, (T, N): the log-probability of the steps to come, from each state."""
+        return rebatch(self._native.backward(*self._encode(x)), x)
+
+    def filter(self, x: Any) -> Any:
+        """Each state's probability given the steps so far: (T, N)."""
+        return rebatch(self._native.filter(*self._encode(x)), x)
+
+    def posterior(self, x: Any) -> Any:
+        """Each state's probability given the whole sequence: (T, N)."""
+        return rebatch(self._native.posterior(*self._encode(x))[0], x)
+
+    def pair_posterior(self, x: Any) -> Any:
+        """The probability of each pair of states at each step and the next: (T - 1, N, N)."""
+        values, lengths = self._encode(x)
+        pairs = self._native.pair_posterior(values, lengths)
+        if lengths is None:
+            return pairs[:-1]
+        return Batch(
+            np.delete(pairs, np.cumsum(lengths)[lengths > 0] - 1, axis=0),
+            np.maximum(lengths - 1, 0),
+        )
+
+    def viterbi(self, x: Any) -> ScoredPath:
+        """The most probable path and its log-probability. A tie goes to the lowest state index."""
+        path, log_prob = self._native.viterbi(*self._encode(x))
+        return ScoredPath(rebatch(self._named(path), x), log_prob)
+
+    def path_log_prob(self, x: Any, states: Any) -> Any:
+        """The joint log-probability of ``x`` and one path of ``states``."""
+        values, lengths = self._encode(x)
+        path = self._encode_states(states, lengths, len(values), "states")
+        if (path < 0).any():
+            raise ValueError(f"states has no state at {place(int(path.argmin()), lengths)}")
+        return self._native.path_log_prob(values, lengths, path.astype(np.intp))
+
+    def _encode_states(
+        self, states: Any, lengths: Indices | None, steps: int, what: str
+    ) -> NDArray[np.int32]:
+        return encode_states(
+            steps_like(states, lengths, steps, what), self._states, self.n_states, lengths, what
+        )
+
+    def _each(self, call: Any, batch: Batch, *arguments: Any) -> list[Any]:
+        """A call that takes one sequence, on each of a batch."""
+        results = []
+        for index, sequence in enumerate(batch):
+            try:
+                results.append(call(sequence, *arguments))
+            except ValueError as error:
+                error.args = (f"sequence {index}: {error}",)
+                raise
+        return results
+
+    def best_paths(self, x: Any, k: int) -> list[Any]:
+        """Up to ``k`` possible paths with their log-probabilities, best first.
+
+        For a batch, one such list for each sequence.
+        """
+        if isinstance(x, Batch):
+            return self._each(self.best_paths, x, k)
+        found = self._native.best_paths(self._encode(x)[0], whole("k", k))
+        return [ScoredPath(self._named(path), log_prob) for path, log_prob in found]
+
+    def sample_paths(self, x: Any, n: int, seed: Seed = None) -> Any:
+        """``n`` paths drawn from the posterior: (n, T). For a batch, a list of such arrays."""
+        if isinstance(x, Batch):
+            return self._each(self.sample_paths, x, n, np.random.default_rng(seed_of(seed)))
+        return self._named(
+            self._native.sample_paths(self._encode(x)[0], whole("n", n), seed_of(seed))
+        )
+
+    def forecast(self, x: Any, steps: int) -> Any:
+        """A ``Forecast`` of the ``steps`` steps after ``x``. For a batch, a list of them."""
+        if isinstance(x, Batch):
+            return self._each(self.forecast, x, steps)
+        states, means, symbols = self._native.forecast(self._encode(x)[0], whole("steps", steps))
+        has_mean = self._emission._has_mean()
+        means = np.where(has_mean, means.reshape(steps, len(has_mean)), np.nan)
+        mean = means[:, 0] if self._emission._scalar else means
+        if symbols is not None:
+            symbols = symbols.reshape(steps, self.emission.probs.shape[1])
+        return Forecast(states, mean if any(has_mean) else None, symbols)
+
+    def sample(self, n: int | Iterable[int], seed: Seed = None) -> Sample:
+        """Draw ``n`` steps; for a list of lengths, two batches.
+
+        A seed gives the same draw on any number of threads and at any SIMD level.
+        """
+        lengths, is_batch = lengths_of(n)
+        path, values = self._native.sample(lengths, seed_of(seed), self._emission._whole)
+        drawn = self._named(path), self._emission._decode(values)
+        return Sample(*(Batch(part, lengths) for part in drawn)) if is_batch else Sample(*drawn)
+
+    def stream(self, lag: int = 0) -> core.Stream:
+        """A ``Stream`` for live data. Each answer waits for ``lag`` more steps, and uses them."""
+        return core.Stream(self, whole("lag", lag))
+
+    def _stream_parts(self) -> tuple[core.Model, core.Alphabet | None, bool]:
+        emission = self._emission
+        symbols = emission._symbols if isinstance(emission, Categorical) else None
+        return (
+            self._native,
+            symbols.alphabet if symbols else None,
+            emission._reads_numbers() and emission.n_features == 1,
+        )
+
+    def _encode_chunk(self, chunk: Any, first: int) -> NDArray[Any]:
+        if isinstance(chunk, Batch):
+            raise TypeError("a stream takes one sequence, not a Batch")
+        return self._emission._encode(chunk, first)
+
+    def _data(self, x: Any, labels: Any, weights: ArrayLike | None) -> Any:
+        """Observations, labels and weights as the core takes them."""
+        values, lengths = self._encode(x)
+        if labels is not None:
+            labels = self._encode_states(labels, lengths, len(values), "labels")
+        return values, lengths, labels, as_weights(weights)
+
+    def expected_counts(
+        self, x: Any, *, labels: Any = None, weights: ArrayLike | None = None
+    ) -> Counts:
+        """The E-step on ``x``. ``labels`` and ``weights`` are as in ``hmmrs.fit``."""
+        return Counts(core.Counts.expect(self._native, self._data(x, labels, weights)), self)
+
+    def maximize(self, counts: Counts, *, covariance: str | None = None, **options: Any) -> Self:
+        """The M-step: a new model from the counts that this one made.
+
+        It takes the options of ``hmmrs.fit`` that shape one step: ``freeze``, ``pseudocount``,
+        ``stationary``, ``covariance``, ``variance_floor`` and ``shrinkage``.
+        """
+        if not isinstance(counts, Counts):
+            raise TypeError(f"counts must come from expected_counts, not be {counts!r:.60}")
+        counts._require_moves_of(self)
+        model = self._constrained(covariance)
+        return model._with(counts._native.maximize(model._native, Update(**options)))
+
+    def _constrained(self, covariance: str | None) -> Self:
+        """With the nearest emission that has this kind of covariance."""
+        emission = self._emission
+        if covariance is None or covariance == getattr(emission, "covariance", None):
+            return self
+        if not isinstance(emission, Gaussian):
+            raise ValueError(
+                f"covariance={covariance!r} does not apply to this model's {type(self.emission).__name__}"
+            )
+        return self._with(core.Model(self._chain, emission._constrained(covariance)._native))
+
+    def _stored(self) -> dict[str, Any]:
+        return {**super()._stored(), "emission": self._emission._stored()}
+
+    def _arguments(self) -> dict[str, Any]:
+        return {
+            "start": None,
+            "transition": None,
+            "emission": self.emission,
+            **super()._arguments(),
+        }
+
+    def _columns(self) -> dict[str, Any]:
+        return {**self._emission._columns(), **super()._columns()}

@@ -1,0 +1,208 @@
+//! One of several symbols.
+
+use std::sync::OnceLock;
+
+use super::counting::{WHOLE, is_whole};
+use super::probabilities::{Choice, check_rows, estimate_row, free_in_rows};
+use super::{Block, Emission, Estimate, Spec, Statistics, Update};
+use crate::Result;
+use crate::inference::{Posterior, Table, cached, width_for};
+use crate::random::Generator;
+use crate::simd::{Tile, dispatch};
+
+/// Each state emits one of the symbols `0..M`.
+pub struct Categorical {
+    states: usize,
+    table: Table,
+    choices: OnceLock<Vec<Choice>>,
+}
+
+/// How many symbols are decoded at a time.
+const CHUNK: usize = 256;
+
+impl Categorical {
+    /// From one row of symbol probabilities for each of `states`.
+    pub fn new(states: usize, probs: Vec<f64>) -> Result<Self> {
+        Self::checked(states, probs, false)
+    }
+
+    fn checked(states: usize, mut probs: Vec<f64>, normalize: bool) -> Result<Self> {
+        check_rows("probs", &mut probs, states, normalize)?;
+        Ok(Self { states, table: Table::new(states, probs), choices: OnceLock::new() })
+    }
+
+    pub(super) fn from_spec(spec: &mut Spec) -> Result<Self> {
+        let (states, probs) = spec.take("probs")?;
+        Self::checked(states, probs, spec.normalize()?)
+    }
+
+    /// The probabilities, row by row.
+    pub fn probs(&self) -> &[f64] {
+        self.table.probabilities()
+    }
+
+    pub(crate) fn table(&self) -> &Table {
+        &self.table
+    }
+
+    /// Calls `visit(step, symbols)` for each chunk of the block. A missing symbol is `M`.
+    #[inline]
+    pub(crate) fn for_symbols(
+        &self,
+        block: &Block,
+        mut visit: impl FnMut(usize, &[u32]) -> Result<()>,
+    ) -> Result<()> {
+        let count = self.table.symbols() as f64;
+        let mut symbols = [0; CHUNK];
+        for (index, values) in block.feature(0).chunks(CHUNK).enumerate() {
+            if !dispatch!(_simd => decode(values, count, &mut symbols)) {
+                let rule = || format!("a symbol must be a whole number from 0 to {}", count - 1.0);
+                block
+                    .require(|value| value.is_nan() || (is_whole(value) && value < count), rule)?;
+            }
+            visit(index * CHUNK, &symbols[..values.len().min(block.steps() - index * CHUNK)])?;
+        }
+        Ok(())
+    }
+
+    /// Like `accumulate`, but straight from rows of the posterior, the first at `first`.
+    pub(crate) fn accumulate_rows(
+        &self,
+        block: &Block,
+        posterior: &Posterior,
+        first: usize,
+        statistics: &mut Statistics,
+    ) -> Result<()> {
+        let (width, stride) = (width_for(self.states), posterior.stride);
+        self.for_symbols(block, |step, symbols| {
+            let (rows, counts) =
+                (&posterior.rows[(first + step) * stride..], &mut statistics.sums[..]);
+            dispatch!(_simd => match width {
+                4 => add_rows::<4>(rows, stride, 1, symbols, counts),
+                8 => add_rows::<8>(rows, stride, 1, symbols, counts),
+                _ => add_rows::<8>(rows, stride, width / 8, symbols, counts),
+            });
+            Ok(())
+        })
+    }
+}
+
+#[inline(always)]
+fn decode(values: &[f64], count: f64, symbols: &mut [u32]) -> bool {
+    let mut valid = true;
+    for (&value, symbol) in values.iter().zip(symbols) {
+        valid &= value.is_nan() | (is_whole(value) & (value < count));
+        *symbol = (if value.is_nan() { count } else { value } + WHOLE).to_bits() as u32;
+    }
+    valid
+}
+
+#[inline(always)]
+fn add_rows<const LANES: usize>(
+    rows: &[f64],
+    stride: usize,
+    vectors: usize,
+    symbols: &[u32],
+    counts: &mut [f64],
+) {
+    let counts = counts.as_chunks_mut::<LANES>().0;
+    for (row, &symbol) in rows.chunks(stride).zip(symbols) {
+        for (index, vector) in row.as_chunks::<LANES>().0[..vectors].iter().enumerate() {
+            let (total, vector) = (&mut counts[symbol as usize * vectors + index], *vector);
+            for lane in 0..LANES {
+                total[lane] += vector[lane];
+            }
+        }
+    }
+}
+
+impl Emission for Categorical {
+    fn states(&self) -> usize {
+        self.states
+    }
+
+    fn features(&self) -> usize {
+        1
+    }
+
+    fn add_scores(&self, block: &Block, scores: &mut Tile) -> Result<()> {
+        let (logs, width) = (self.table.log_rows()?, width_for(self.states));
+        self.for_symbols(block, |step, symbols| {
+            for state in 0..self.states {
+                for (score, &symbol) in scores.series_mut(state)[step..].iter_mut().zip(symbols) {
+                    *score += logs[symbol as usize * width + state];
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn sample(&self, states: &[usize], random: &mut Generator, out: &mut [f64]) -> Result<()> {
+        let choices =
+            cached(&self.choices, || Choice::for_rows(self.probs(), self.table.symbols()))?;
+        out.iter_mut()
+            .zip(states)
+            .for_each(|(out, &state)| *out = choices[state].draw(random) as u32 as f64);
+        Ok(())
+    }
+
+    /// One padded row of counts for each symbol, and one for the missing.
+    fn statistics(&self) -> Statistics {
+        Statistics::sums((self.table.symbols() + 1) * width_for(self.states))
+    }
+
+    fn accumulate(&self, block: &Block, weights: &Tile, statistics: &mut Statistics) -> Result<()> {
+        let width = width_for(self.states);
+        self.for_symbols(block, |step, symbols| {
+            for state in 0..self.states {
+                for (weight, &symbol) in weights.series(state)[step..].iter().zip(symbols) {
+                    statistics.sums[symbol as usize * width + state] += weight;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn maximize(&self, statistics: &Statistics, update: &Update) -> Result<Estimate> {
+        let (mut probs, symbols, width) =
+            (self.probs().to_vec(), self.table.symbols(), width_for(self.states));
+        let extra = update.options.extra_count("probs");
+        for (state, row) in probs
+            .chunks_exact_mut(symbols)
+            .enumerate()
+            .filter(|_| !update.options.is_frozen("probs"))
+        {
+            estimate_row(row, update.least_weight(), |symbol| {
+                statistics.sums[symbol * width + state] + extra(state * symbols + symbol)
+            });
+        }
+        Ok(Estimate::of(Self::new(self.states, probs)?, Vec::new()))
+    }
+
+    fn free_parameters(&self) -> Vec<(&'static str, usize)> {
+        vec![("probs", free_in_rows(self.probs(), self.table.symbols()))]
+    }
+
+    fn mean(&self, state: usize, _history: &[f64], out: &mut [f64]) -> Result<()> {
+        let row = &self.probs()[state * self.table.symbols()..][..self.table.symbols()];
+        out[0] =
+            row.iter().enumerate().map(|(symbol, probability)| symbol as f64 * probability).sum();
+        Ok(())
+    }
+
+    fn spec(&self) -> Result<Spec> {
+        Ok(Spec::of("categorical").with_positive(
+            "probs",
+            &[self.states, self.table.symbols()],
+            self.probs(),
+        ))
+    }
+
+    fn is_symbolic(&self, _feature: usize) -> bool {
+        true
+    }
+
+    fn cost(&self) -> usize {
+        1 + self.states / 16
+    }
+}

@@ -1,0 +1,129 @@
+//! Rows of probabilities: checking them, estimating them from counts, and drawing from them.
+
+use rand_distr::Distribution;
+use rand_distr::weighted::WeightedAliasIndex;
+
+use crate::Result;
+use crate::error::{ensure, invalid};
+use crate::random::Generator;
+
+/// How far from one a row may sum.
+const TOLERANCE: f64 = 1e-6;
+
+/// Checks one row of `(index, probability)`, and returns its sum. `name` names the row.
+pub(crate) fn check_row(
+    name: impl Fn() -> String,
+    row: impl Iterator<Item = (usize, f64)>,
+    normalize: bool,
+) -> Result<f64> {
+    let mut sum = 0.0;
+    for (index, value) in row {
+        ensure!(
+            value >= 0.0 && value.is_finite(),
+            "{} has {value} at index {index}, but a probability must be finite and not negative",
+            name()
+        );
+        sum += value;
+    }
+    ensure!(
+        sum > 0.0 && sum.is_finite(),
+        "{} sums to {sum}, so even normalize=True cannot rescale it",
+        name()
+    );
+    // Rounded, so that 0.33 three times is reported as 0.99.
+    let shown = (sum * 1e12).round() / 1e12;
+    ensure!(
+        normalize || (sum - 1.0).abs() <= TOLERANCE,
+        "{} sums to {shown}, not 1; pass normalize=True to rescale it",
+        name()
+    );
+    Ok(sum)
+}
+
+/// Checks `rows` equal rows of `values`, and rescales them if asked to.
+pub(crate) fn check_rows(
+    name: &str,
+    values: &mut [f64],
+    rows: usize,
+    normalize: bool,
+) -> Result<()> {
+    let width = row_length(name, values, rows)?;
+    for (index, row) in values.chunks_exact_mut(width).enumerate() {
+        let sum = check_row(
+            || format!("{name} row {index}"),
+            row.iter().copied().enumerate(),
+            normalize,
+        )?;
+        if normalize {
+            row.iter_mut().for_each(|value| *value /= sum);
+        }
+    }
+    Ok(())
+}
+
+/// The length of each of `rows` rows of `values`, which must not be empty.
+pub(crate) fn row_length(name: &str, values: &[f64], rows: usize) -> Result<usize> {
+    ensure!(
+        rows > 0 && !values.is_empty() && values.len().is_multiple_of(rows),
+        "{name} has {} values, which do not make {rows} rows",
+        values.len()
+    );
+    Ok(values.len() / rows)
+}
+
+/// Checks every value of a parameter with `rows` rows against a rule, and returns the row length.
+pub(crate) fn check_values(
+    name: &str,
+    values: &[f64],
+    rows: usize,
+    rule: &str,
+    acceptable: impl Fn(f64) -> bool,
+) -> Result<usize> {
+    let width = row_length(name, values, rows)?;
+    match values.iter().position(|&value| !(value.is_finite() && acceptable(value))) {
+        Some(at) => {
+            Err(invalid!("{name} row {} has {}, but it must be {rule}", at / width, values[at]))
+        }
+        None => Ok(width),
+    }
+}
+
+/// Replaces `row` by the shares of `count(index)`. Its zeros stay zero, and with under
+/// `least` in all, it stays as it is.
+pub(crate) fn estimate_row(row: &mut [f64], least: f64, count: impl Fn(usize) -> f64) {
+    let count = |index: usize, old: f64| if old == 0.0 { 0.0 } else { count(index).max(0.0) };
+    let total: f64 = row.iter().enumerate().map(|(index, &old)| count(index, old)).sum();
+    if total > least {
+        row.iter_mut().enumerate().for_each(|(index, value)| *value = count(index, *value) / total);
+    }
+}
+
+/// The free parameters in rows of `width` probabilities, whose zeros count as parameters too.
+pub(crate) fn free_in_rows(values: &[f64], width: usize) -> usize {
+    values.len() - values.len() / width
+}
+
+/// Draws an index in constant time. An index of probability zero is never drawn.
+pub(crate) struct Choice {
+    alias: WeightedAliasIndex<f64>,
+    indices: Vec<usize>,
+}
+
+impl Choice {
+    pub(crate) fn new(row: impl Iterator<Item = (usize, f64)>) -> Result<Self> {
+        let (indices, weights) = row.filter(|&(_, weight)| weight > 0.0).unzip();
+        let alias =
+            WeightedAliasIndex::new(weights).map_err(|error| invalid!("cannot sample: {error}"))?;
+        Ok(Self { alias, indices })
+    }
+
+    /// One for each row of `width` probabilities.
+    pub(crate) fn for_rows(values: &[f64], width: usize) -> Result<Vec<Self>> {
+        values.chunks_exact(width).map(|row| Self::new(row.iter().copied().enumerate())).collect()
+    }
+
+    #[inline]
+    pub(crate) fn draw(&self, random: &mut Generator) -> usize {
+        self.indices[self.alias.sample(random)]
+    }
+}

@@ -1,0 +1,64 @@
+//! What an emission needs to know about the data in order to re-estimate itself.
+
+use serde::{Deserialize, Serialize};
+
+use super::Moments;
+use crate::Result;
+use crate::error::ensure;
+use crate::simd::math::add;
+
+/// Sufficient statistics. Those of two parts of the data merge into those of the whole.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Statistics {
+    /// Plain sums. A family that cannot know how many it needs may start with none.
+    pub sums: Vec<f64>,
+    /// Weighted means and scatter, centred.
+    pub moments: Moments,
+    /// The statistics of an emission's parts.
+    pub parts: Vec<Statistics>,
+}
+
+impl Statistics {
+    /// `count` sums of zero.
+    pub fn sums(count: usize) -> Self {
+        Self { sums: vec![0.0; count], ..Self::default() }
+    }
+
+    /// Adds `other`, which must come from an emission of the same shape.
+    pub fn merge(&mut self, other: &Self) -> Result<()> {
+        if self.sums.is_empty() {
+            self.sums.resize(other.sums.len(), 0.0);
+        }
+        ensure!(
+            (other.sums.is_empty() || self.sums.len() == other.sums.len())
+                && self.moments.has_shape_of(&other.moments)
+                && self.parts.len() == other.parts.len(),
+            "these counts come from a model with a different emission"
+        );
+        add(&mut self.sums, &other.sums);
+        self.moments.merge(&other.moments);
+        self.parts.iter_mut().zip(&other.parts).try_for_each(|(part, other)| part.merge(other))
+    }
+
+    /// `parts` merged, in order, into the statistics of no data.
+    pub(crate) fn total<'a>(
+        mut empty: Self,
+        parts: impl IntoIterator<Item = &'a Self>,
+    ) -> Result<Self> {
+        parts.into_iter().try_for_each(|part| empty.merge(part))?;
+        ensure!(empty.is_finite(), "the observations are too large to fit: their squares overflow");
+        Ok(empty)
+    }
+
+    /// How many numbers they hold.
+    pub(crate) fn size(&self) -> usize {
+        self.sums.len()
+            + self.moments.values().len()
+            + self.parts.iter().map(Self::size).sum::<usize>()
+    }
+
+    fn is_finite(&self) -> bool {
+        self.sums.iter().chain(self.moments.values()).all(|value| value.is_finite())
+            && self.parts.iter().all(Self::is_finite)
+    }
+}

@@ -1,0 +1,109 @@
+//! Drawing sequences. Each stretch of steps has a generator of its own, chosen by its position, so
+//! a seed gives the same draw on any number of threads.
+
+use bytemuck::Pod;
+
+use super::{Hmm, MarkovChain};
+use crate::emission::probabilities::Choice;
+use crate::error::ensure;
+use crate::inference::cached;
+use crate::random::generator;
+use crate::{Result, interrupt, parallel};
+
+/// The steps that share a generator, unless they must be a whole sequence.
+const STRETCH: usize = 8192;
+
+/// Groups consecutive sequences until each group has a stretch of steps.
+fn groups(lengths: &[usize]) -> Vec<&[usize]> {
+    let mut steps = 0;
+    let is_full = |length: &usize| {
+        steps = if steps >= STRETCH { *length } else { steps + length };
+        steps >= STRETCH
+    };
+    lengths.split_inclusive(is_full).collect()
+}
+
+impl MarkovChain {
+    /// Fills `states` with consecutive sequences of the given lengths.
+    pub fn sample(&self, lengths: &[usize], seed: u64, states: &mut [usize]) -> Result<()> {
+        let total = lengths.iter().fold(0usize, |total, &length| total.saturating_add(length));
+        ensure!(
+            total == states.len(),
+            "lengths add up to {total}, but there is room for {} steps",
+            states.len()
+        );
+        let choices = cached(&self.0.choices, || {
+            let moves = (0..self.states()).map(|state| Choice::new(self.transition().row(state)));
+            moves.chain([Choice::new(self.start().iter().copied().enumerate())]).collect()
+        })?;
+        let groups = groups(lengths);
+        let jobs = groups
+            .iter()
+            .zip(parallel::split(states, groups.iter().map(|group| group.iter().sum())));
+        parallel::map(jobs.enumerate(), |(job, (lengths, states))| {
+            let mut random = generator(seed, 2 * job);
+            for sequence in parallel::split(states, lengths.iter().copied()) {
+                let mut state = self.states();
+                for stretch in sequence.chunks_mut(STRETCH) {
+                    for slot in &mut *stretch {
+                        state = choices[state].draw(&mut random);
+                        *slot = state;
+                    }
+                    if stretch.len() == STRETCH {
+                        interrupt::check()?;
+                    }
+                }
+            }
+            Ok(())
+        })
+        .map(drop)
+    }
+}
+
+impl Hmm {
+    /// Fills `states` and `observations` with consecutive sequences of the given lengths.
+    pub fn sample(
+        &self,
+        lengths: &[usize],
+        seed: u64,
+        states: &mut [usize],
+        observations: &mut [f64],
+    ) -> Result<()> {
+        self.sample_as(lengths, seed, states, observations, |value| value)
+    }
+
+    /// Like [`Self::sample`], converting each value to another eight-byte type while it is in cache.
+    pub fn sample_as<T: Pod + Send>(
+        &self,
+        lengths: &[usize],
+        seed: u64,
+        states: &mut [usize],
+        observations: &mut [T],
+        convert: impl Fn(f64) -> T + Sync,
+    ) -> Result<()> {
+        const { assert!(size_of::<T>() == 8 && align_of::<T>() == align_of::<f64>()) };
+        let (emission, steps) = (self.emission(), states.len());
+        ensure!(
+            steps.checked_mul(emission.features()) == Some(observations.len()),
+            "there is not one observation's room for each state"
+        );
+        self.chain().sample(lengths, seed, states)?;
+        let sizes: Vec<usize> = match emission.look_back() {
+            0 => states.chunks(STRETCH).map(<[usize]>::len).collect(),
+            _ => lengths.iter().copied().filter(|&length| length > 0).collect(),
+        };
+        let outputs =
+            parallel::split(observations, sizes.iter().map(|size| size * emission.features()));
+        let jobs = parallel::split(states, sizes.iter().copied()).zip(outputs).enumerate();
+        parallel::map(jobs, |(job, (states, out))| {
+            emission.sample(
+                states,
+                &mut generator(seed, 2 * job + 1),
+                bytemuck::cast_slice_mut(out),
+            )?;
+            out.iter_mut().for_each(|value| *value = convert(bytemuck::cast(*value)));
+            Ok(())
+        })
+        .map(drop)
+    }
+}

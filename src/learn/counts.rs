@@ -1,0 +1,152 @@
+//! The E-step: what a model expects of the hidden states, summed over the data.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::emission::{Observations, Scale, Statistics};
+use crate::error::{ensure, invalid};
+use crate::hmm::{Hmm, Scoring};
+use crate::simd::math::add;
+
+/// Expected counts. Those of the parts of some data add up to those of the whole.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Counts {
+    /// The weighted log-likelihood of the data under the model that counted.
+    pub log_likelihood: f64,
+    /// The number of steps.
+    pub steps: usize,
+    /// The number of steps, each times the weight of its sequence.
+    pub weight: f64,
+    /// How often each state comes first.
+    pub start: Vec<f64>,
+    /// How often each of the model's stored transitions is taken.
+    pub transitions: Vec<f64>,
+    /// How many steps each state takes.
+    pub occupancy: Vec<f64>,
+    pub(super) statistics: Statistics,
+    /// Empty if there are no steps.
+    pub(super) scales: Vec<Scale>,
+}
+
+/// The scale of each feature.
+pub(super) fn scales_of(data: &Observations) -> Vec<Scale> {
+    (0..data.features())
+        .filter(|_| data.steps() > 0)
+        .map(|feature| Scale::of(data, feature))
+        .collect()
+}
+
+/// The number of steps, each times the weight of its sequence.
+pub(super) fn weight_of(data: &Observations) -> f64 {
+    match data.weights() {
+        Some(weights) => {
+            data.spans().zip(weights).map(|(span, weight)| span.len() as f64 * weight).sum()
+        }
+        None => data.steps() as f64,
+    }
+}
+
+/// The weighted total of each sequence's log-likelihood.
+pub(super) fn weighted_total(data: &Observations, values: &[f64]) -> f64 {
+    values
+        .iter()
+        .enumerate()
+        .map(|(sequence, value)| data.weight(sequence) * value)
+        .fold(0.0, |total, value| total + value)
+}
+
+pub(super) fn check_labels(data: &Observations, states: usize) -> Result<()> {
+    let labels = data.labels().unwrap_or_default();
+    match labels.iter().position(|&label| label >= 0 && label as usize >= states) {
+        Some(step) => Err(invalid!(
+            "label {} at {} is not one of the {states} states",
+            labels[step],
+            data.place(step)
+        )),
+        None => Ok(()),
+    }
+}
+
+impl Counts {
+    /// Runs the E-step of `model` on `data`, with its labels and weights.
+    pub fn expect(model: &Hmm, data: &Observations) -> Result<Self> {
+        check_labels(data, model.states())?;
+        Self::with_scales(model, data, scales_of(data))
+    }
+
+    pub(super) fn with_scales(
+        model: &Hmm,
+        data: &Observations,
+        scales: Vec<Scale>,
+    ) -> Result<Self> {
+        let (emission, scoring) = (model.emission(), Scoring::new(&**model.emission(), data)?);
+        let empty = emission.statistics();
+        let sums = model.infer(data, |trellis| {
+            trellis.expectations(
+                data.weights(),
+                empty.size(),
+                |part: &mut Option<Statistics>, posterior| {
+                    scoring.accumulate(posterior, part.get_or_insert_with(|| emission.statistics()))
+                },
+            )
+        })?;
+        let mut occupancy = sums.start.clone();
+        model
+            .chain()
+            .transition()
+            .columns()
+            .iter()
+            .zip(&sums.transitions)
+            .for_each(|(&to, count)| occupancy[to as usize] += count);
+        Ok(Self {
+            log_likelihood: weighted_total(data, &sums.log_likelihoods),
+            steps: data.steps(),
+            weight: weight_of(data),
+            statistics: Statistics::total(empty, sums.parts.iter().flatten())?,
+            start: sums.start,
+            transitions: sums.transitions,
+            occupancy,
+            scales,
+        })
+    }
+
+    /// Adds the counts that the same model made of other data.
+    pub fn add(&mut self, other: &Self) -> Result<()> {
+        ensure!(
+            self.start.len() == other.start.len()
+                && self.transitions.len() == other.transitions.len(),
+            "these counts come from models with different states or transitions"
+        );
+        self.statistics.merge(&other.statistics)?;
+        self.log_likelihood += other.log_likelihood;
+        self.steps += other.steps;
+        self.weight += other.weight;
+        add(&mut self.start, &other.start);
+        add(&mut self.transitions, &other.transitions);
+        add(&mut self.occupancy, &other.occupancy);
+        if self.scales.is_empty() {
+            self.scales.clone_from(&other.scales);
+        }
+        self.scales
+            .iter_mut()
+            .zip(&other.scales)
+            .for_each(|(scale, other)| *scale = scale.merged(*other));
+        Ok(())
+    }
+
+    /// Fails unless these counts have the shape of those that `model` makes.
+    pub fn check(&self, model: &Hmm) -> Result<()> {
+        ensure!(
+            [self.start.len(), self.occupancy.len()] == [model.states(); 2]
+                && self.transitions.len() == model.chain().transition().values().len()
+                && (self.scales.len() == model.emission().features() || self.weight == 0.0),
+            "these counts come from a model with different states, transitions or features"
+        );
+        Statistics::total(model.emission().statistics(), [&self.statistics]).map(drop)
+    }
+
+    /// The weight of a typical step.
+    pub(super) fn step_weight(&self) -> f64 {
+        self.weight / self.steps.max(1) as f64
+    }
+}

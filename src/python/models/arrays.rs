@@ -1,0 +1,183 @@
+//! NumPy arrays in and out.
+
+use numpy::npyffi::{_PyArray_GET_ITEM_DATA, PY_ARRAY_API, npy_intp};
+use numpy::prelude::*;
+use numpy::{Element, PyArray1, PyArrayDyn, PyUntypedArray};
+use pyo3::exceptions::{PyMemoryError, PyTypeError};
+use pyo3::prelude::*;
+
+use crate::emission::{NumberType, Observations};
+
+/// The nanoseconds of work from which a call releases the GIL.
+const LARGE: usize = 20_000;
+
+pub(super) fn is_large(steps: usize, step_cost: usize) -> bool {
+    steps.saturating_mul(step_cost) > LARGE
+}
+
+/// A copy of an array's values, row by row, which no other thread can change.
+pub(super) struct Values<T>(pub Vec<T>);
+
+impl<'py, T: Element + Copy> FromPyObject<'_, 'py> for Values<T> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let array = object.cast::<PyArrayDyn<T>>()?.try_readonly()?;
+        let view = array.as_array();
+        Ok(Self(view.as_slice().map_or_else(|| view.iter().copied().collect(), <[T]>::to_vec)))
+    }
+}
+
+impl Values<isize> {
+    /// As lengths, with their total.
+    pub fn with_total(&self) -> (&[usize], usize) {
+        let lengths: &[usize] = bytemuck::cast_slice(&self.0);
+        (lengths, lengths.iter().fold(0, |total, &length| length.saturating_add(total)))
+    }
+}
+
+pub(super) type Lengths = Option<Values<isize>>;
+
+/// A view of a one- or two-dimensional array of numbers, without a copy.
+#[inline]
+pub(super) fn observations<'a>(
+    array: &'a Bound<'_, PyUntypedArray>,
+    lengths: Lengths,
+) -> PyResult<Observations<'a>> {
+    let dtype = array.dtype();
+    let refuse = || {
+        PyTypeError::new_err(format!(
+            "observations cannot be an array of {dtype} with shape {:?}",
+            array.shape()
+        ))
+    };
+    let number = match (dtype.kind(), dtype.itemsize()) {
+        _ if dtype.is_native_byteorder() == Some(false) => return Err(refuse()),
+        (b'f', 8) => NumberType::F64,
+        (b'f', 4) => NumberType::F32,
+        (b'i', 8) => NumberType::I64,
+        (b'i', 4) => NumberType::I32,
+        (b'i', 2) => NumberType::I16,
+        (b'i', 1) => NumberType::I8,
+        (b'u', 8) => NumberType::U64,
+        (b'u', 4) => NumberType::U32,
+        (b'u', 2) => NumberType::U16,
+        (b'u' | b'b', 1) => NumberType::U8,
+        _ => return Err(refuse()),
+    };
+    let (shape, strides) = match (array.shape(), array.strides()) {
+        (&[steps], &[stride]) => ([steps, 1], [stride, 0]),
+        (&[steps, features], &[step, feature]) => ([steps, features], [step, feature]),
+        _ => return Err(refuse()),
+    };
+    // SAFETY: this is the array's own geometry, and NumPy neither frees nor resizes an array while
+    // the reference that we borrow is alive.
+    let data = unsafe {
+        Observations::from_raw(
+            (*_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data.cast(),
+            number,
+            shape,
+            strides,
+        )
+    };
+    match lengths {
+        Some(lengths) => {
+            Ok(data.with_lengths(lengths.0.into_iter().map(|length| length as usize))?)
+        }
+        None => Ok(data),
+    }
+}
+
+/// Encoded values, lengths, labels and weights.
+#[derive(FromPyObject)]
+pub(super) struct Data<'py>(
+    Bound<'py, PyUntypedArray>,
+    Lengths,
+    Option<Values<i32>>,
+    Option<Values<f64>>,
+);
+
+impl Data<'_> {
+    pub fn observations(&mut self) -> PyResult<Observations<'_>> {
+        let mut data = observations(&self.0, self.1.take())?;
+        if let Some(labels) = &self.2 {
+            data = data.with_labels(&labels.0)?;
+        }
+        if let Some(weights) = &self.3 {
+            data = data.with_weights(&weights.0)?;
+        }
+        Ok(data)
+    }
+}
+
+/// A new array that only its maker can see yet. NumPy allocates it, since it asks for huge pages.
+pub(super) struct Output<'py, T>(Bound<'py, PyArrayDyn<T>>);
+
+impl<'py, T: Element + bytemuck::Pod> Output<'py, T> {
+    /// Every value must be written before the array is handed out.
+    #[inline]
+    pub fn new(py: Python<'py>, shape: &[usize]) -> PyResult<Self> {
+        let bytes =
+            shape.iter().try_fold(size_of::<T>(), |bytes, &side| bytes.checked_mul(side.max(1)));
+        if bytes.is_none_or(|bytes| bytes > isize::MAX as usize) {
+            return Err(PyMemoryError::new_err(format!(
+                "a result of shape {shape:?} is too large for any memory"
+            )));
+        }
+        // SAFETY: each side fits `npy_intp`, which has the layout of `usize`; NumPy only reads the
+        // shape, takes over the reference to the type, and returns a new array of it or null.
+        unsafe {
+            let sides = shape.as_ptr().cast::<npy_intp>().cast_mut();
+            let array = PY_ARRAY_API.PyArray_Empty(
+                py,
+                shape.len() as _,
+                sides,
+                T::get_dtype(py).into_dtype_ptr(),
+                0,
+            );
+            Ok(Self(Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked()))
+        }
+    }
+
+    #[inline]
+    pub fn values(&mut self) -> &mut [T] {
+        // SAFETY: the array is contiguous and aligned, nothing else refers to it, and any bits are a `T`.
+        unsafe { std::slice::from_raw_parts_mut(self.0.data(), self.0.len()) }
+    }
+
+    pub fn finish(self) -> Bound<'py, PyAny> {
+        self.0.into_any()
+    }
+}
+
+impl Output<'_, isize> {
+    /// The values as state indices.
+    pub fn states(&mut self) -> &mut [usize] {
+        bytemuck::cast_slice_mut(self.values())
+    }
+}
+
+/// A copy of `values` with this shape.
+pub(super) fn array<'py>(
+    py: Python<'py>,
+    shape: &[usize],
+    values: &[f64],
+) -> PyResult<Bound<'py, PyAny>> {
+    let mut out = Output::new(py, shape)?;
+    out.values().copy_from_slice(values);
+    Ok(out.finish())
+}
+
+/// One number for each sequence: an array for a batch, and otherwise a float.
+#[inline]
+pub(super) fn per_sequence(
+    py: Python<'_>,
+    values: Vec<f64>,
+    is_batch: bool,
+) -> PyResult<Bound<'_, PyAny>> {
+    Ok(if is_batch {
+        PyArray1::from_vec(py, values).into_any()
+    } else {
+        values[0].into_pyobject(py)?.into_any()
+    })
+}

@@ -1,0 +1,238 @@
+//! The model and its inference.
+
+use numpy::{PyArray1, PyUntypedArray};
+use pyo3::prelude::*;
+
+use super::arrays::{Lengths, Output, Values, array, is_large, observations, per_sequence};
+use super::chain::PyChain;
+use super::emission::{PyEmission, calls_python};
+use crate::Result;
+use crate::emission::Observations;
+use crate::hmm::Hmm;
+use crate::inference::Trellis;
+use crate::python::runtime::run;
+
+type Object<'py> = Bound<'py, PyAny>;
+type Array<'a, 'py> = &'a Bound<'py, PyUntypedArray>;
+
+#[pyclass(frozen, name = "Model", module = "hmmrs._core.models")]
+pub(super) struct PyModel(pub Hmm);
+
+/// Whether a pass over `steps` releases the GIL. Pool threads that call Python need it to be free.
+#[inline]
+pub(super) fn must_detach(model: &Hmm, steps: usize) -> bool {
+    is_large(steps, model.step_cost()) || calls_python(&**model.emission())
+}
+
+/// Runs work that is about one pass over `steps`.
+#[inline]
+pub(super) fn run_on<T: Send>(
+    py: Python<'_>,
+    model: &Hmm,
+    steps: usize,
+    work: impl FnOnce() -> Result<T> + Send,
+) -> PyResult<T> {
+    run(py, must_detach(model, steps), work)
+}
+
+impl PyModel {
+    #[inline]
+    fn infer<T: Send>(
+        &self,
+        py: Python<'_>,
+        data: &Observations,
+        recursion: impl FnOnce(&Trellis) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        run_on(py, &self.0, data.steps(), || self.0.infer(data, recursion))
+    }
+
+    /// A recursion that writes a value for each step and each of `rank` axes of states.
+    fn table<'py, T: Send>(
+        &self,
+        values: Array<'_, 'py>,
+        lengths: Lengths,
+        rank: usize,
+        recursion: impl FnOnce(&Trellis, &mut [f64]) -> Result<T> + Send,
+    ) -> PyResult<(Object<'py>, T)> {
+        let data = observations(values, lengths)?;
+        let mut out =
+            Output::new(values.py(), &[data.steps(), self.0.states(), self.0.states()][..=rank])?;
+        let table = out.values();
+        let result = self.infer(values.py(), &data, |trellis| recursion(trellis, table))?;
+        Ok((out.finish(), result))
+    }
+}
+
+#[pymethods]
+impl PyModel {
+    #[new]
+    fn new(chain: &PyChain, emission: &PyEmission) -> PyResult<Self> {
+        Ok(Self(Hmm::from_parts(chain.0.clone(), emission.0.clone())?))
+    }
+
+    #[staticmethod]
+    fn from_bytes(data: &[u8]) -> PyResult<(Self, String)> {
+        Ok(Hmm::from_bytes(data).map(|(model, names)| (Self(model), names))?)
+    }
+
+    fn to_bytes(&self, names: &str) -> PyResult<Vec<u8>> {
+        Ok(self.0.to_bytes(names)?)
+    }
+
+    fn chain(&self) -> PyChain {
+        PyChain(self.0.chain().clone())
+    }
+
+    fn emission(&self) -> PyEmission {
+        PyEmission(self.0.emission().clone())
+    }
+
+    fn log_likelihood<'py>(
+        &self,
+        values: Array<'_, 'py>,
+        lengths: Lengths,
+    ) -> PyResult<Object<'py>> {
+        let (is_batch, data) = (lengths.is_some(), observations(values, lengths)?);
+        per_sequence(
+            values.py(),
+            self.infer(values.py(), &data, |trellis| trellis.log_likelihood())?,
+            is_batch,
+        )
+    }
+
+    fn forward<'py>(&self, values: Array<'_, 'py>, lengths: Lengths) -> PyResult<Object<'py>> {
+        Ok(self.table(values, lengths, 1, |trellis, out| trellis.forward(out))?.0)
+    }
+
+    fn backward<'py>(&self, values: Array<'_, 'py>, lengths: Lengths) -> PyResult<Object<'py>> {
+        Ok(self.table(values, lengths, 1, |trellis, out| trellis.backward(out))?.0)
+    }
+
+    fn filter<'py>(&self, values: Array<'_, 'py>, lengths: Lengths) -> PyResult<Object<'py>> {
+        Ok(self.table(values, lengths, 1, |trellis, out| trellis.filter(out))?.0)
+    }
+
+    /// The posterior, and the total log-likelihood.
+    fn posterior<'py>(
+        &self,
+        values: Array<'_, 'py>,
+        lengths: Lengths,
+    ) -> PyResult<(Object<'py>, f64)> {
+        self.table(values, lengths, 1, |trellis, out| Ok(trellis.posterior(out)?.iter().sum()))
+    }
+
+    /// One matrix for every step; that of each sequence's last step is zero.
+    fn pair_posterior<'py>(
+        &self,
+        values: Array<'_, 'py>,
+        lengths: Lengths,
+    ) -> PyResult<Object<'py>> {
+        Ok(self.table(values, lengths, 2, |trellis, out| trellis.pair_posterior(out))?.0)
+    }
+
+    fn viterbi<'py>(
+        &self,
+        values: Array<'_, 'py>,
+        lengths: Lengths,
+    ) -> PyResult<(Object<'py>, Object<'py>)> {
+        let (py, is_batch, data) = (values.py(), lengths.is_some(), observations(values, lengths)?);
+        let mut out = Output::new(py, &[data.steps()])?;
+        let path = out.states();
+        let log_probs = self.infer(py, &data, |trellis| trellis.viterbi(path))?;
+        Ok((out.finish(), per_sequence(py, log_probs, is_batch)?))
+    }
+
+    fn path_log_prob<'py>(
+        &self,
+        values: Array<'_, 'py>,
+        lengths: Lengths,
+        path: Values<isize>,
+    ) -> PyResult<Object<'py>> {
+        let (is_batch, data) = (lengths.is_some(), observations(values, lengths)?);
+        per_sequence(
+            values.py(),
+            self.infer(values.py(), &data, |trellis| {
+                trellis.path_log_weight(bytemuck::cast_slice(&path.0))
+            })?,
+            is_batch,
+        )
+    }
+
+    fn best_paths<'py>(
+        &self,
+        values: Array<'_, 'py>,
+        count: usize,
+    ) -> PyResult<Vec<(Object<'py>, f64)>> {
+        let (py, data) = (values.py(), observations(values, None)?);
+        let paths = run_on(py, &self.0, data.steps().saturating_mul(count), || {
+            self.0.infer(&data, |trellis| trellis.best_paths(count))
+        })?;
+        Ok(paths
+            .into_iter()
+            .map(|(path, log_prob)| {
+                (PyArray1::<isize>::from_vec(py, bytemuck::cast_vec(path)).into_any(), log_prob)
+            })
+            .collect())
+    }
+
+    fn sample_paths<'py>(
+        &self,
+        values: Array<'_, 'py>,
+        count: usize,
+        seed: u64,
+    ) -> PyResult<Object<'py>> {
+        let (py, data) = (values.py(), observations(values, None)?);
+        let mut out = Output::new(py, &[count, data.steps()])?;
+        let paths = out.states();
+        run_on(py, &self.0, paths.len() + data.steps(), || {
+            self.0.infer(&data, |trellis| trellis.sample_paths(seed, paths))
+        })?;
+        Ok(out.finish())
+    }
+
+    /// The state probabilities, the means and, if there are symbols, their probabilities.
+    fn forecast<'py>(
+        &self,
+        values: Array<'_, 'py>,
+        steps: usize,
+    ) -> PyResult<(Object<'py>, Object<'py>, Option<Object<'py>>)> {
+        let (py, data) = (values.py(), observations(values, None)?);
+        let forecast = run_on(py, &self.0, data.steps().saturating_add(steps), || {
+            self.0.forecast(&data, steps)
+        })?;
+        let flat = |values| PyArray1::from_vec(py, values).into_any();
+        Ok((
+            array(py, &[steps, self.0.states()], &forecast.states)?,
+            flat(forecast.means),
+            forecast.symbols.map(flat),
+        ))
+    }
+
+    /// States and observations; with `whole`, the observations are integers.
+    fn sample<'py>(
+        &self,
+        py: Python<'py>,
+        lengths: Values<isize>,
+        seed: u64,
+        whole: bool,
+    ) -> PyResult<(Object<'py>, Object<'py>)> {
+        let (lengths, steps) = lengths.with_total();
+        let shape = [steps, self.0.emission().features()];
+        let mut path = Output::new(py, &shape[..1])?;
+        let states = path.states();
+        let drawn = if whole {
+            let mut out = Output::<i64>::new(py, &shape)?;
+            let values = out.values();
+            run_on(py, &self.0, shape[0], || {
+                self.0.sample_as(lengths, seed, states, values, |value| value as i64)
+            })?;
+            out.finish()
+        } else {
+            let mut out = Output::new(py, &shape)?;
+            let values = out.values();
+            run_on(py, &self.0, shape[0], || self.0.sample(lengths, seed, states, values))?;
+            out.finish()
+        };
+        Ok((path.finish(), drawn))
+    }
+}

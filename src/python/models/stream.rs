@@ -1,0 +1,153 @@
+//! The stream, as a native class so that one update costs little more than a call.
+
+use numpy::PyUntypedArray;
+use pyo3::prelude::*;
+use pyo3::types::{PyInt, PyList};
+
+use super::arrays::{Output, array, observations};
+use super::encoding::{Alphabet, number};
+use super::model::{PyModel, must_detach, run_on};
+use crate::emission::Observations;
+use crate::error::invalid;
+use crate::hmm::Stream;
+use crate::python::runtime::run;
+
+/// State probabilities for data that is still arriving, in constant memory. Made by ``HMM.stream``.
+///
+/// A call that raises leaves the stream as it was. A pickled stream resumes where it stopped.
+#[pyclass(name = "Stream", module = "hmmrs")]
+pub(super) struct PyStream {
+    stream: Stream,
+    /// The model that this stream belongs to.
+    #[pyo3(get)]
+    model: Py<PyAny>,
+    alphabet: Option<Py<Alphabet>>,
+    /// Whether a plain number is a whole observation as it stands.
+    takes_numbers: bool,
+}
+
+impl PyStream {
+    fn encoded<'py>(&self, chunk: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyUntypedArray>> {
+        Ok(self
+            .model
+            .bind(chunk.py())
+            .call_method1("_encode_chunk", (chunk, self.stream.steps()))?
+            .cast_into()?)
+    }
+
+    /// Takes `data`, and gives the rows that it completes this shape.
+    #[inline]
+    fn take<'py>(
+        &mut self,
+        py: Python<'py>,
+        data: &Observations,
+        shape: &[usize],
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let mut out = Output::new(py, shape)?;
+        let rows = out.values();
+        let large = must_detach(
+            self.stream.model(),
+            data.steps().saturating_mul(self.stream.lag().saturating_add(1)),
+        );
+        run(py, large, || self.stream.extend(data, rows))?;
+        Ok(out.finish())
+    }
+}
+
+#[pymethods]
+impl PyStream {
+    #[new]
+    #[pyo3(signature = (model, lag = 0, state = None))]
+    fn new(model: &Bound<'_, PyAny>, lag: usize, state: Option<&str>) -> PyResult<Self> {
+        let (native, alphabet, takes_numbers): (PyRef<'_, PyModel>, _, _) =
+            model.call_method0("_stream_parts")?.extract()?;
+        let stream = match state {
+            Some(state) => Stream::resume(
+                native.0.clone(),
+                serde_json::from_str(state)
+                    .map_err(|error| invalid!("the saved stream is damaged: {error}"))?,
+            )?,
+            None => Stream::new(native.0.clone(), lag),
+        };
+        Ok(Self { stream, model: model.clone().unbind(), alphabet, takes_numbers })
+    }
+
+    /// Take one observation. Return the state probabilities of the step ``lag`` steps back, or
+    /// ``None`` until there is such a step.
+    fn update<'py>(
+        &mut self,
+        observation: &Bound<'py, PyAny>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let py = observation.py();
+        let value = match &self.alphabet {
+            Some(alphabet) => alphabet.get().code(observation).map(f64::from),
+            None if !self.takes_numbers => None,
+            None if observation.is_exact_instance_of::<PyInt>() => {
+                observation.extract::<i64>().ok().map(|whole| whole as f64)
+            }
+            None => number(observation),
+        };
+        let rows = self.stream.rows_after(1);
+        let shape = [rows * self.stream.model().states()];
+        let row = match value {
+            Some(value) => self.take(py, &Observations::new(&[value]), &shape)?,
+            None => {
+                let chunk = self.encoded(PyList::new(py, [observation])?.as_any())?;
+                self.take(py, &observations(&chunk, None)?, &shape)?
+            }
+        };
+        Ok((rows == 1).then_some(row))
+    }
+
+    /// Take several observations. Return one row of state probabilities for each step that is now
+    /// ``lag`` steps back.
+    fn extend<'py>(&mut self, chunk: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let values = self.encoded(chunk)?;
+        let data = observations(&values, None)?;
+        self.take(
+            chunk.py(),
+            &data,
+            &[self.stream.rows_after(data.steps()), self.stream.model().states()],
+        )
+    }
+
+    /// Return the rows of the last ``lag`` steps, given all that has arrived. The stream can go on.
+    fn flush<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let (states, model) = (self.stream.model().states(), self.stream.model().clone());
+        let rows = run_on(py, &model, self.stream.lag(), || self.stream.flush())?;
+        array(py, &[rows.len() / states, states], &rows)
+    }
+
+    /// The log-probability of all that has arrived.
+    #[getter]
+    fn log_likelihood(&self, py: Python<'_>) -> PyResult<f64> {
+        run_on(py, self.stream.model(), self.stream.lag(), || self.stream.log_likelihood())
+    }
+
+    /// How many steps each answer waits for.
+    #[getter]
+    fn lag(&self) -> usize {
+        self.stream.lag()
+    }
+
+    /// How many observations have arrived.
+    #[getter]
+    fn steps(&self) -> usize {
+        self.stream.steps()
+    }
+
+    fn __getnewargs__(&self, py: Python<'_>) -> PyResult<(Py<PyAny>, usize, String)> {
+        let state = serde_json::to_string(self.stream.state())
+            .map_err(|error| invalid!("cannot save the stream: {error}"))?;
+        Ok((self.model.clone_ref(py), self.stream.lag(), state))
+    }
+
+    fn __repr__(&self) -> String {
+        format!(
+            "<Stream of {} states, lag {}, after {} steps>",
+            self.stream.model().states(),
+            self.stream.lag(),
+            self.stream.steps()
+        )
+    }
+}
