@@ -57,4 +57,5 @@ def html_table(caption: str, header: Sequence[Any], rows: Iterable[Sequence[Any]
         return "<tr>" + "".join(f"<{tag}>{escape(cell(value))}</{tag}>" for value in row) + "</tr>"
 
     body = "".join(line("td", row) for row in rows)
-    return f"<table><caption>{escape(caption)}</caption><thead>{line('th', header)}</thead><tbody>{body}</tbody></table>"
+    head = f"<caption>{escape(caption)}</caption><thead>{line('th', header)}</thead>"
+    return f"<table>{head}<tbody>{body}</tbody></table>"

@@ -7,12 +7,9 @@ from ._core import set_simd_level, set_threads
 
 def apply_environment() -> None:
     """Apply ``HMMRS_THREADS`` and ``HMMRS_SIMD``."""
-    for name, apply in [
-        ("HMMRS_THREADS", lambda text: set_threads(int(text))),
-        ("HMMRS_SIMD", set_simd_level),
-    ]:
+    for name in ("HMMRS_THREADS", "HMMRS_SIMD"):
         if text := os.environ.get(name, "").strip():
             try:
-                apply(text)
+                set_simd_level(text) if name == "HMMRS_SIMD" else set_threads(int(text))
             except (ValueError, OverflowError) as error:
                 raise ValueError(f"{name}={text}: {error}") from None

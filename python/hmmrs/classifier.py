@@ -47,7 +47,7 @@ class SequenceClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         variance_floor: float = 1e-7,
         progress: bool | None = None,
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def fit(
         self, sequences: Any, labels: ArrayLike, sample_weight: ArrayLike | None = None

@@ -10,11 +10,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.patches import FancyArrowPatch, Patch
+from matplotlib.patches import Circle, FancyArrowPatch, Patch
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from .emissions import Categorical, Gaussian, GaussianMixture, Poisson, StudentT
+from .emissions import Categorical, Gaussian, GaussianMixture, Independent, Poisson, StudentT
 from .learning import Fit, Selection
 from .models import HMM, MarkovChain
 from .sequences import Batch, as_numbers, unbatch
@@ -94,7 +94,7 @@ def states(model: HMM | Fit, x: Any, ax: Axes | None = None, *, y: Any = None) -
     if y is None and getattr(model.emission, "symbols", None):
         ax.set_yticks(range(len(model.emission.symbols)), list(map(_text, model.emission.symbols)))
     ax.set_ylabel(_text(getattr(shown, "name", None) or "") if len(lines) == 1 else "")
-    places = np.asarray(ax.convert_xunits(time), float)
+    places = np.asarray(lines[0].get_xydata(), np.float64)[:, 0]
     edges = np.concatenate([places[:1], (places[1:] + places[:-1]) / 2, places[-1:]])
     cuts = np.concatenate([[0], np.flatnonzero(np.diff(path)) + 1, [len(path)]])
     corners = np.stack([edges[cuts[:-1]]] * 2 + [edges[cuts[1:]]] * 2, axis=1)
@@ -121,7 +121,9 @@ def states(model: HMM | Fit, x: Any, ax: Axes | None = None, *, y: Any = None) -
 def probabilities(
     model: HMM | Fit, x: Any, ax: Axes | None = None, *, filtered: bool = False
 ) -> Axes:
-    """Each state's probability over time, stacked: given everything or, if ``filtered``, the past."""
+    """Each state's probability over time, stacked: given everything or, if ``filtered``,
+    the past.
+    """
     model, ax = _model(model), _axes(ax)
     time = _time(ax, x, len(x))
     shares = model.filter(x) if filtered else model.posterior(x)
@@ -160,9 +162,7 @@ def graph(model: HMM | Fit | MarkovChain, ax: Axes | None = None, *, least: floa
     radius = min(0.27, 1.1 / count)
     for state, (centre, label) in enumerate(zip(centres, _labels(chain), strict=True)):
         ax.add_patch(
-            plt.Circle(
-                (centre.real, centre.imag), radius, color=f"C{state}", alpha=0.45, linewidth=0
-            )
+            Circle((centre.real, centre.imag), radius, color=f"C{state}", alpha=0.45, linewidth=0)
         )
         ax.text(
             centre.real,
@@ -218,7 +218,9 @@ def graph(model: HMM | Fit | MarkovChain, ax: Axes | None = None, *, least: floa
 def densities(
     model: HMM | Fit, x: Any, ax: Axes | None = None, *, feature: int = 0, bins: int = 60
 ) -> Axes:
-    """A histogram of one feature, under each state's density times that state's share of the steps."""
+    """A histogram of one feature, under each state's density times that state's share of
+    the steps.
+    """
     model = _model(model)
     emission, values = model._emission, model._encode(x)[0]
     if not 0 <= feature < emission.n_features:
@@ -231,7 +233,7 @@ def densities(
     if not len(seen):
         raise ValueError("there are no values to draw")
     part, column = emission, feature
-    while hasattr(part, "_parts"):
+    while isinstance(part, Independent):
         ends = np.cumsum(part._widths)
         index = int(np.searchsorted(ends, column, side="right"))
         part, column = part._parts[index], column - (int(ends[index - 1]) if index else 0)
@@ -246,7 +248,7 @@ def densities(
         grid = np.arange(seen.min(), seen.max() + 1, step)
         ax.hist(
             seen,
-            np.arange(seen.min(), seen.max() + step + 1, step) - 0.5,
+            list(np.arange(seen.min(), seen.max() + step + 1, step) - 0.5),
             density=True,
             color="0.85",
             rwidth=0.9,

@@ -61,6 +61,9 @@ impl MarkovChain {
             "pseudocount must be finite and not negative, not {pseudocount}"
         );
         ensure!(states > 0 && data.steps() > 0, "there are no states to fit");
+        if pseudocount > 0.0 {
+            Matrix::require_room_if_dense(states)?;
+        }
         let mut starts = vec![0.0; states];
         let mut moves = vec![rustc_hash::FxHashMap::<usize, f64>::default(); states];
         let mut previous: Option<usize> = None;

@@ -61,8 +61,10 @@ pub(super) struct Pass<'a, T, Sum> {
     pub per_step: usize,
     /// How many numbers a `Sum` holds.
     pub sum_size: usize,
-    pub consume: &'a (dyn Fn(Window, &mut Sum, &mut Output<T>) -> Result<()> + Sync),
+    pub consume: Consume<'a, T, Sum>,
 }
+
+type Consume<'a, T, Sum> = &'a (dyn Fn(Window, &mut Sum, &mut Output<T>) -> Result<()> + Sync);
 
 /// Each job's sum, and each sequence's log weight.
 pub(super) type Outcome<Sum> = (Vec<Sum>, Vec<f64>);

@@ -63,6 +63,14 @@ impl Matrix {
         Self { offsets: offsets.into(), columns: columns.into(), values }
     }
 
+    /// Fails unless there is memory for a dense matrix, and for the working copies that using it takes.
+    pub(crate) fn require_room_if_dense(size: usize) -> Result<()> {
+        let room = memory::zeros::<[f64; 8]>(&[size, size], "a dense model with this many states")?;
+        // An allocation that nothing looks at would be optimised away.
+        drop(std::hint::black_box(room));
+        Ok(())
+    }
+
     /// The number of rows, and of columns.
     pub fn size(&self) -> usize {
         self.offsets.len() - 1

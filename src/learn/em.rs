@@ -52,6 +52,8 @@ pub(super) struct Run {
     pub history: Vec<f64>,
     pub converged: bool,
     pub collapsed: Vec<usize>,
+    /// Which of a search's starts it came from.
+    pub restart: usize,
     jumps: Option<Jumps>,
 }
 
@@ -73,6 +75,7 @@ impl Run {
             counts,
             converged: false,
             collapsed: Vec::new(),
+            restart: 0,
             jumps,
         })
     }
@@ -117,6 +120,20 @@ impl Run {
         // A run that is out of iterations in the middle of a cycle is judged by its last gain.
         self.converged |= self.history.len() > options.max_iter
             && matches!(self.history[..], [.., before, last] if (last - before).abs() < enough);
+        Ok(())
+    }
+
+    /// Takes a converged run much closer to its optimum, in at most as many iterations again, so
+    /// that the seed and the data's units leave no visible trace.
+    pub fn polish(&mut self, expect: &dyn Expect, options: &FitOptions) -> Result<()> {
+        if std::mem::take(&mut self.converged) {
+            self.advance(
+                2 * self.history.len(),
+                expect,
+                &FitOptions { tol: 1e-3 * options.tol, ..options.clone() },
+            )?;
+            self.converged = true;
+        }
         Ok(())
     }
 

@@ -60,6 +60,7 @@ pub fn fit(data: &Observations, start: Start, options: &FitOptions) -> Result<Fi
         }
         None => {
             let (mut runs, restarts) = search(&local, &template, topology, options)?;
+            runs[0].polish(&local, options)?;
             Fit::of(runs.swap_remove(0), &template, &options.update, restarts)
         }
     };

@@ -55,6 +55,16 @@ pub(super) fn search(
         started += restarts;
         rank(&mut runs);
     }
+    // Many runs reach the same optimum. Taking the earliest keeps rounding from choosing among them.
+    let (collapses, close) = (
+        runs[0].collapsed.len(),
+        runs[0].log_likelihood() - 10.0 * options.tol.clamp(0.0, 1e-8) * runs[0].counts.weight,
+    );
+    let tied = runs
+        .iter()
+        .take_while(|run| run.collapsed.len() == collapses && run.log_likelihood() >= close)
+        .count();
+    runs[..tied].sort_by_key(|run| run.restart);
     Ok((runs, started))
 }
 
@@ -67,6 +77,7 @@ fn race(
     let mut until = first_round(local.data.steps());
     let mut racing = parallel::map(restarts, |restart| {
         let mut run = Run::new(starts.model(restart)?, local, true)?;
+        run.restart = restart;
         run.advance(until, local, options).map(|()| run)
     })?;
     let advance =

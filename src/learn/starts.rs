@@ -17,10 +17,7 @@ use crate::random::{Generator, generator};
 pub(super) fn even_chain(states: usize, topology: Topology) -> Result<MarkovChain> {
     let left_right = topology == Topology::LeftRight;
     if !left_right {
-        drop(crate::memory::zeros::<[f64; 8]>(
-            &[states, states],
-            "a dense model with this many states",
-        )?);
+        Matrix::require_room_if_dense(states)?;
     }
     let targets = |from: usize| if left_right { from..states.min(from + 2) } else { 0..states };
     let matrix = Matrix::from_rows((0..states).map(|from| targets(from).map(|to| (to, 1.0))));

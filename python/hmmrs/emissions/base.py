@@ -53,8 +53,11 @@ class Emission:
         raise self._lacks("reorder", "reordered")
 
     @classmethod
-    def template(cls, x: Any, n_states: int, **options: Any) -> "Emission":
-        """Any emission with ``n_states`` states that suits the data ``x``; its values do not matter."""
+    def template(cls, x: Any, n_states: int) -> "Emission":
+        """Any emission with ``n_states`` states that suits the data ``x``, whatever its values.
+
+        Keyword arguments that a subclass adds become options of ``fit``.
+        """
         raise TypeError(
             f"{cls.__name__} has no template method, so it can be fitted only from init="
         )
@@ -177,6 +180,7 @@ def feature_shape(x: Any) -> tuple[int, ...]:
     shape = (x if isinstance(x, np.ndarray) else as_numbers(x)).shape[1:]
     if len(shape) > 1 or shape == (0,):
         raise ValueError(
-            f"a step must be a number or a row of numbers, not of shape {shape}; several sequences go in a Batch"
+            f"a step must be a number or a row of numbers, not of shape {shape}; several "
+            "sequences go in a Batch"
         )
     return shape

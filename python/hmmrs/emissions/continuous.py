@@ -14,7 +14,9 @@ _KINDS = ("full", "diag", "spherical", "tied")
 def _covariances(
     means: Floats, rank: int, given: ArrayLike, kind: str | None
 ) -> tuple[Floats, str]:
-    """Covariances in the core's shape, and their kind. ``rank`` axes of ``means`` come before the features."""
+    """Covariances in the core's shape, and their kind. ``rank`` axes of ``means`` come before the
+    features.
+    """
     given = parameter("covariances", given, dict.fromkeys(range(5), "that suits means"))
     lead, features = means.shape[:rank], means.shape[rank:]
     if kind is None:
@@ -34,7 +36,7 @@ def _covariances(
 
 def _unit_covariances(lead: tuple[int, ...], features: tuple[int, ...], kind: str) -> Floats:
     if features and one_of("covariance", kind, *_KINDS) in ("full", "tied"):
-        return np.broadcast_to(np.eye(*features), lead + features * 2)
+        return np.broadcast_to(np.eye(features[0]), lead + features * 2)
     return np.ones(lead + features)
 
 
@@ -69,7 +71,7 @@ class Gaussian(Builtin, family="gaussian"):
         return self._spec()[1]["covariance"]
 
     @classmethod
-    def template(cls, x: Any, n_states: int, *, covariance: str = "full") -> Self:  # type: ignore[override]
+    def template(cls, x: Any, n_states: int, *, covariance: str = "full") -> Self:
         """``covariance`` is ``"full"``, ``"diag"``, ``"spherical"`` or ``"tied"``."""
         features = feature_shape(x)
         return cls(
@@ -152,7 +154,7 @@ class GaussianMixture(Builtin, family="gaussian-mixture"):
     @classmethod
     def template(
         cls, x: Any, n_states: int, *, components: int = 2, covariance: str = "full"
-    ) -> Self:  # type: ignore[override]
+    ) -> Self:
         """Each state has ``components`` components, with this kind of ``covariance``."""
         lead, features = (n_states, whole("components", components, 1)), feature_shape(x)
         return cls(
@@ -172,7 +174,9 @@ class GaussianMixture(Builtin, family="gaussian-mixture"):
 
 
 class StudentT(Builtin, family="student-t"):
-    """Each state emits ``mean + scale * t``, where t has ``dof`` degrees of freedom. All are (N,)."""
+    """Each state emits ``mean + scale * t``, where t has ``dof`` degrees of freedom. All
+    are (N,).
+    """
 
     def __init__(self, means: ArrayLike, scales: ArrayLike, dofs: ArrayLike) -> None:
         given = {"means": means, "scales": scales, "dofs": dofs}
@@ -196,7 +200,7 @@ class StudentT(Builtin, family="student-t"):
         return self._array("dofs")
 
     @classmethod
-    def template(cls, x: Any, n_states: int) -> Self:  # type: ignore[override]
+    def template(cls, x: Any, n_states: int) -> Self:
         """It has no options."""
         return cls(np.zeros(n_states), np.ones(n_states), np.ones(n_states))
 
@@ -251,7 +255,7 @@ class Autoregressive(Builtin, family="autoregressive"):
         return int(self.coefficients.shape[1])
 
     @classmethod
-    def template(cls, x: Any, n_states: int, *, order: int = 1) -> Self:  # type: ignore[override]
+    def template(cls, x: Any, n_states: int, *, order: int = 1) -> Self:
         """Each step depends on the ``order`` steps before it."""
         features = feature_shape(x)
         if whole("order", order, 1) >= len(x):

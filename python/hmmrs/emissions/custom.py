@@ -15,7 +15,8 @@ class _Bridge:
     def __init__(self, emission: Emission) -> None:
         if not isinstance(emission, Emission):
             raise TypeError(
-                f"emission must be an hmmrs emission, such as Categorical(probs), not {emission!r:.60}"
+                "emission must be an hmmrs emission, such as Categorical(probs), not "
+                f"{emission!r:.60}"
             )
         if not hasattr(emission, "n_states"):
             raise TypeError(f"{type(emission).__name__} must set n_states")
@@ -35,12 +36,13 @@ class _Bridge:
         array = np.asarray(answer, dtype=np.float64)
         if array.shape not in shapes:
             raise ValueError(
-                f"{type(self.emission).__name__}.{method} returned the shape {array.shape}, not {shapes[0]}"
+                f"{type(self.emission).__name__}.{method} returned the shape {array.shape}, not "
+                f"{shapes[0]}"
             )
         return array
 
     def _rows(self, method: str, answer: Any, count: int) -> Floats:
-        shapes = [(count,)] * (self.features == 1) + [(count, self.features)]  # type: ignore[list-item]
+        shapes = [(count,)] * (self.features == 1) + [(count, self.features)]
         return self._checked(method, answer, *shapes).reshape(count, self.features)
 
     def log_density(self, x: Floats) -> Floats:

@@ -29,7 +29,8 @@ def index_count(x: Any, option: str) -> int:
     largest = np.fmax.reduce(values, axis=None, initial=0)
     if np.isfinite(largest) and largest >= _MOST_INDICES:
         raise ValueError(
-            f"the data holds {largest}, which is too large for an index; name the values with {option}="
+            f"the data holds {largest}, which is too large for an index; name the values with "
+            f"{option}="
         )
     return int(largest) + 1 if np.isfinite(largest) else 1
 
@@ -86,7 +87,7 @@ class Categorical(Builtin, family="categorical"):
         symbols: Iterable[Hashable] | None = None,
         n_symbols: int | None = None,
         unknown: str = "error",
-    ) -> Self:  # type: ignore[override]
+    ) -> Self:
         """Numbers in ``x`` are indices, below ``n_symbols`` if given; anything else is a symbol."""
         if symbols is not None:
             symbols = Names("symbols", symbols).names
@@ -156,7 +157,7 @@ class Poisson(Builtin, family="poisson"):
         return self._array("rates", 1)
 
     @classmethod
-    def template(cls, x: Any, n_states: int) -> Self:  # type: ignore[override]
+    def template(cls, x: Any, n_states: int) -> Self:
         """It has no options."""
         return cls(np.ones((n_states, *feature_shape(x))))
 
@@ -196,12 +197,13 @@ class Multinomial(Builtin, family="multinomial"):
         return None if text is None else int(text)
 
     @classmethod
-    def template(cls, x: Any, n_states: int, *, trials: int | None = None) -> Self:  # type: ignore[override]
+    def template(cls, x: Any, n_states: int, *, trials: int | None = None) -> Self:
         """``trials`` defaults to the total of the complete steps, if they all have the same."""
         counts = as_numbers(x)
         if counts.ndim != 2 or counts.shape[1] < 2:
             raise ValueError(
-                f"Multinomial takes a row of counts at each step, not the shape {counts.shape}; for symbols, use Categorical"
+                f"Multinomial takes a row of counts at each step, not the shape {counts.shape}; "
+                "for symbols, use Categorical"
             )
         totals = counts.sum(axis=1, dtype=float)
         least, most = np.fmin.reduce(totals, initial=np.inf), np.fmax.reduce(totals, initial=0)

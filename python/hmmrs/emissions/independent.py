@@ -20,7 +20,8 @@ def _split(x: Any, widths: Sequence[int]) -> Iterator[NDArray[Any]]:
         table = table.reshape(len(table), sum(widths))
     if table.shape[1:] != (sum(widths),):
         raise ValueError(
-            f"the observations have the shape {table.shape}, but from position 0 on, each step needs {sum(widths)} features"
+            f"the observations have the shape {table.shape}, but from position 0 on, each step "
+            f"needs {sum(widths)} features"
         )
     for end, width in zip(np.cumsum(widths), widths, strict=True):
         yield table[:, end - 1] if width == 1 else table[:, end - width : end]
@@ -50,7 +51,7 @@ class Independent(Builtin, family="independent"):
         return tuple(part._public() for part in self._parts)
 
     @classmethod
-    def template(cls, x: Any, n_states: int, *, families: Sequence[Any] = ()) -> Self:  # type: ignore[override]
+    def template(cls, x: Any, n_states: int, *, families: Sequence[Any] = ()) -> Self:
         """``families`` has a family for each column, or ``(family, columns)`` or
         ``(family, columns, options)`` for a group of them.
         """
@@ -58,7 +59,7 @@ class Independent(Builtin, family="independent"):
             raise TypeError(
                 "to fit mixed columns, pass a list of families, such as [Gaussian, Categorical]"
             )
-        groups = [
+        groups: list[Any] = [
             (*entry, {})[:3] if isinstance(entry, tuple) else (entry, 1, {}) for entry in families
         ]
         for group in groups:
@@ -66,7 +67,8 @@ class Independent(Builtin, family="independent"):
                 isinstance(group[0], type) and issubclass(group[0], Emission)
             ):
                 raise TypeError(
-                    f"each entry of family must be a class, such as Gaussian, or (class, columns), not {group[0]!r:.60}"
+                    "each entry of family must be a class, such as Gaussian, or (class, "
+                    f"columns), not {group[0]!r:.60}"
                 )
         columns = _split(x, [whole("columns", width, 1) for _, width, _ in groups])
         return cls(

@@ -35,7 +35,7 @@ def to_hmm(estimator: Any) -> HMM:
     for cls in _ESTIMATORS:
         if cls.__name__ in names:
             twin = cls()
-            vars(twin).update(vars(estimator))
+            twin.__dict__.update(vars(estimator))
             return twin.to_hmm()
     raise TypeError(
         f"estimator must be one of {', '.join(cls.__name__ for cls in _ESTIMATORS)}, not {names[0]}"

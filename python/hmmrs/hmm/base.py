@@ -55,7 +55,7 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Stores a constructor's arguments untouched, as scikit-learn requires."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
         self.monitor_ = ConvergenceMonitor(self.tol, self.n_iter, self.verbose)
 
     def _emission(self) -> Builtin:
@@ -111,7 +111,8 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
         """An estimator that holds ``model``. Fitting it goes on from these parameters."""
         if not isinstance(model.emission, cls._family):
             raise TypeError(
-                f"{cls.__name__} holds a {cls._family.__name__}, not a {type(model.emission).__name__}"
+                f"{cls.__name__} holds a {cls._family.__name__}, not a "
+                f"{type(model.emission).__name__}"
             )
         estimator = cls(
             n_components=model.n_states, init_params="", **cls._settings(model.emission)
@@ -133,7 +134,7 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
         }
         for letter, (attribute, _) in self._attributes().items():
             if letter in letters:
-                vars(self)[attribute] = np.array(values[attribute])
+                setattr(self, attribute, np.array(values[attribute]))
 
     def _initialize(self, data: Any) -> None:
         letters = ""
@@ -176,7 +177,9 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
         )
 
     def fit(self, X: ArrayLike, lengths: ArrayLike | None = None) -> Self:
-        """Initialise what ``init_params`` names, then run up to ``n_iter`` iterations on ``params``."""
+        """Initialise what ``init_params`` names, then run up to ``n_iter`` iterations on
+        ``params``.
+        """
         one_of("implementation", self.implementation, "log", "scaling")
         data, n_iter = _sequences(X, lengths), whole("n_iter", self.n_iter)
         self._observe(unbatch(data)[0])

@@ -22,7 +22,7 @@ def _compact(covariances: Floats, kind: str, rank: int) -> Floats:
             covariances.shape + (1,) * (2 if kind in ("full", "tied") else 1)
         )
     if kind in ("tied", "spherical"):
-        return covariances.take(0, axis=rank - 1 if kind == "tied" else -1)
+        return np.asarray(covariances.take(0, axis=rank - 1 if kind == "tied" else -1))
     return covariances
 
 
@@ -80,7 +80,8 @@ class GaussianHMM(BaseHMM):
         rank = {"full": 3, "tied": 2, "diag": 2}.get(kind, max(values.ndim, 1))
         if values.ndim != rank or (kind != "tied" and len(values) != self.n_components):
             raise ValueError(
-                f"covars_ cannot have the shape {values.shape} for {self.n_components} {kind} components"
+                f"covars_ cannot have the shape {values.shape} for {self.n_components} {kind} "
+                "components"
             )
         self._covars_: Floats = values
         self._gaussian(
@@ -98,7 +99,8 @@ class GaussianHMM(BaseHMM):
     def _emission(self) -> Gaussian:
         if np.ndim(self.means_) != 2:
             raise ValueError(
-                f"means_ must have the shape (n_components, n_features), not {np.shape(self.means_)}"
+                "means_ must have the shape (n_components, n_features), not "
+                f"{np.shape(self.means_)}"
             )
         return self._gaussian(self.means_)
 
@@ -128,7 +130,9 @@ class GaussianHMM(BaseHMM):
 
 
 class GMMHMM(BaseHMM):
-    """hmmlearn's estimator with Gaussian mixture emissions: ``weights_``, ``means_`` and ``covars_``."""
+    """hmmlearn's estimator with Gaussian mixture emissions: ``weights_``, ``means_`` and
+    ``covars_``.
+    """
 
     _family = GaussianMixture
     _parameters: ClassVar = {

@@ -34,4 +34,7 @@ class ConvergenceMonitor:
         return len(self.history) > 1 and self.history[-1] - self.history[-2] < self.tol
 
     def __repr__(self) -> str:
-        return f"ConvergenceMonitor(history={list(self.history)}, iter={self.iter}, n_iter={self.n_iter}, tol={self.tol}, verbose={self.verbose})"
+        return (
+            f"ConvergenceMonitor(history={list(self.history)}, iter={self.iter}, "
+            f"n_iter={self.n_iter}, tol={self.tol}, verbose={self.verbose})"
+        )

@@ -46,7 +46,8 @@ def fit(
         freeze: With ``init``, what to keep: ``"start"``, ``"transition"``, ``"emission"``, or an
             emission's parameters by name.
         pseudocount: Added to the count of every probability that is not zero.
-        shrinkage: Pull each Gaussian covariance towards the pooled variances, as this many steps would.
+        shrinkage: Pull each Gaussian covariance towards the pooled variances, as this many steps
+            would.
         variance_floor: The least variance, relative to the square of a small typical change from
             step to step (default 1e-7).
 
@@ -70,7 +71,7 @@ def fit(
 
 def starting_model(
     x: Any,
-    n_states: int,
+    n_states: int | None,
     family: Any,
     *,
     weights: ArrayLike | None = None,

@@ -25,7 +25,8 @@ class Fit:
     occupancy: Floats
     #: The indices of states that explain next to nothing, and so kept their parameters.
     unused_states: list[int]
-    #: The indices of states that shrank onto a few values. There are none unless every start had some.
+    #: The indices of states that shrank onto a few values. There are none unless every start had
+    #: some.
     collapsed_states: list[int]
     #: The number of free parameters.
     n_parameters: int
@@ -75,8 +76,10 @@ class Fit:
         ending = "converged" if self.converged else "stopped"
         best = f", best of {self.restarts} starts" if self.restarts > 1 else ""
         return [
-            f"{type(self.model.emission).__name__} HMM with {self.n_states} states, fitted to {self.n_steps:.10g} steps: {ending} after {self.n_iter} iterations{best}",
-            f"log-likelihood {self.log_likelihood:.3f}, AIC {self.aic:.2f}, BIC {self.bic:.2f}, {self.n_parameters} parameters",
+            f"{type(self.model.emission).__name__} HMM with {self.n_states} states, fitted to "
+            f"{self.n_steps:.10g} steps: {ending} after {self.n_iter} iterations{best}",
+            f"log-likelihood {self.log_likelihood:.3f}, AIC {self.aic:.2f}, BIC {self.bic:.2f}, "
+            f"{self.n_parameters} parameters",
             *(f"warning: {note}" for note in self._notes()),
         ]
 

@@ -56,7 +56,9 @@ class Loop:
 
     @contextmanager
     def reporting(self, progress: bool | None) -> Iterator[None]:
-        """Shows progress once the fit has taken a moment: by default on a terminal or in a notebook."""
+        """Shows progress once the fit has taken a moment: by default on a terminal or in a
+        notebook.
+        """
         if progress is None:
             progress = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
         bars: list[Any] = []
@@ -86,15 +88,18 @@ def emission_template(x: Any, n_states: int, family: Any, options: dict[str, Any
     if isinstance(family, Emission):
         if options or family.n_states != n_states:
             raise ValueError(
-                f"an emission given as family fixes its own shape, with {family.n_states} states and no further options"
+                f"an emission given as family fixes its own shape, with {family.n_states} states "
+                "and no further options"
             )
         return adopt(family)
     if not (isinstance(family, type) and issubclass(family, Emission)):
         raise TypeError(
-            f"family must be an emission class, such as hmmrs.Gaussian, or a list of them, not {family!r:.60}"
+            "family must be an emission class, such as hmmrs.Gaussian, or a list of them, not "
+            f"{family!r:.60}"
         )
     try:
-        inspect.signature(family.template).bind(x, n_states, **options) if options else None
+        if options:
+            inspect.signature(family.template).bind(x, n_states, **options)
     except TypeError as error:
         raise TypeError(f"fitting {family.__name__} {error}") from None
     steps = x if isinstance(x, str) else as_array(x)
@@ -120,7 +125,8 @@ def model_template(
             names = Names.found_in("states", labels)
             if n_states not in (None, len(names.names)):
                 raise ValueError(
-                    f"labels names {len(names.names)} states, but n_states is {n_states}; list them all with states="
+                    f"labels names {len(names.names)} states, but n_states is {n_states}; list "
+                    "them all with states="
                 )
         elif n_states is None:
             n_states = index_count(labels, "states")

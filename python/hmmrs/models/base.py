@@ -19,7 +19,8 @@ from ..sequences import Batch, Lengths, Names, as_numbers, place
 from ..sequences.batch import as_lengths
 from ..sequences.names import restored
 
-# A fitted matrix with more states than this is handed out sparse if it is mostly zeros and SciPy is there.
+# A fitted matrix with more states than this is handed out sparse if it is mostly zeros and SciPy is
+# there.
 _MOST_DENSE_STATES = 2048
 
 
@@ -42,7 +43,7 @@ def build_chain(start: ArrayLike, transition: Any, normalize: bool) -> core.Chai
 
 def lengths_of(n: Any) -> tuple[Indices, bool]:
     """The lengths to sample, and whether they make a batch."""
-    if isinstance(n, Iterable) and np.ndim(n) != 0:
+    if isinstance(n, Iterable) and getattr(n, "ndim", 1) != 0:
         return as_lengths("n", n), True
     return np.array([whole("n", n)], np.intp), False
 
@@ -52,7 +53,7 @@ def encode_states(
 ) -> NDArray[np.int32]:
     """The index of each of ``states``, or -1 where it is missing."""
     if names is not None:
-        return np.nan_to_num(names.encode(states, lengths), nan=-1).astype(np.int32)
+        return np.asarray(np.nan_to_num(names.encode(states, lengths), nan=-1), np.int32)
     values = as_numbers(states, lengths)
     if values.shape[1:] not in ((), (1,)):
         raise ValueError(f"{what} must have one state for each step, not the shape {values.shape}")
@@ -64,7 +65,8 @@ def encode_states(
     if wrong.any():
         step = int(wrong.argmax())
         raise ValueError(
-            f"{what} has {values[step]} at {place(step, lengths)}, but the states are 0 to {count - 1}"
+            f"{what} has {values[step]} at {place(step, lengths)}, but the states are 0 to "
+            f"{count - 1}"
         )
     return values.astype(np.int32)
 

@@ -81,9 +81,10 @@ class Counts(Immutable):
 
     def _require_moves_of(self, chain: ChainBase) -> None:
         """Counts are stored move by move, so they suit only a chain with the same zeros."""
-        if chain is not self._chain and not all(
-            map(np.array_equal, chain._chain.transition()[1:], self._chain._chain.transition()[1:])
-        ):
+        if chain._chain is self._chain._chain:
+            return
+        own, other = self._chain._chain.transition(), chain._chain.transition()
+        if not (np.array_equal(own[2], other[2]) and np.array_equal(own[1], other[1])):
             raise ValueError("these counts come from a model with different states or transitions")
 
     def __add__(self, other: "Counts") -> "Counts":

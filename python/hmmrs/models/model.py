@@ -232,7 +232,8 @@ class HMM(ChainBase):
             return self
         if not isinstance(emission, Gaussian):
             raise ValueError(
-                f"covariance={covariance!r} does not apply to this model's {type(self.emission).__name__}"
+                f"covariance={covariance!r} does not apply to this model's "
+                f"{type(self.emission).__name__}"
             )
         return self._with(core.Model(self._chain, emission._constrained(covariance)._native))
 

@@ -103,7 +103,8 @@ def as_numbers(x: Any, lengths: Lengths = None) -> NDArray[Any]:
     values = x if type(x) is np.ndarray else as_array(x)
     if not 1 <= values.ndim <= 2:
         raise ValueError(
-            f"observations must have the shape (T,) or (T, D), not {values.shape}; several sequences go in a Batch"
+            f"observations must have the shape (T,) or (T, D), not {values.shape}; several "
+            "sequences go in a Batch"
         )
     if values.dtype in _READABLE:
         return values

@@ -91,7 +91,10 @@ class Batch(Immutable):
 
     def __repr__(self) -> str:
         each = f" of shape {self._values.shape[1:]}" if self._values.ndim > 1 else ""
-        return f"<Batch of {len(self)} sequences, {len(self._values)} steps{each}, {self._values.dtype}>"
+        return (
+            f"<Batch of {len(self)} sequences, {len(self._values)} steps{each}, "
+            f"{self._values.dtype}>"
+        )
 
 
 def unbatch(x: Any) -> tuple[Any, Indices | None]:
@@ -164,7 +167,7 @@ def _group(frame: Any, by: Hashable) -> tuple[NDArray[Any], Indices, tuple[Any, 
     ids = as_array(frame[by])
     values = as_array(frame[[name for name in frame.columns if name != by]])
     if ids.dtype == object:
-        ids = np.where(list(map(is_missing, ids)), None, ids)
+        ids = np.fromiter((None if is_missing(name) else name for name in ids), object, len(ids))
     # Equal ids usually come in runs, so only the first of each run is looked at.
     firsts = np.flatnonzero(np.concatenate([[True], ids[1:] != ids[:-1]])[: len(ids)])
     numbers: dict[Any, int] = {}

@@ -88,7 +88,8 @@ class Names:
                     shown = ", ".join(map(repr, self.names[:8])) + ", ..." * (len(self.names) > 8)
                     advice = '; unknown="missing" would skip it' * (self.parameter == "symbols")
                     raise ValueError(
-                        f"{items[step]!r:.60} at {place(step, lengths)} is not one of the {self.parameter} ({shown}){advice}"
+                        f"{items[step]!r:.60} at {place(step, lengths)} is not one of the "
+                        f"{self.parameter} ({shown}){advice}"
                     )
         return codes
 
@@ -101,7 +102,8 @@ class Names:
             if name is None or type(name) in (str, int, float, bool):
                 return name
             raise ValueError(
-                f"a model file holds only text, numbers and tuples as {self.parameter}, not {name!r}; use pickle for this model"
+                f"a model file holds only text, numbers and tuples as {self.parameter}, not "
+                f"{name!r}; use pickle for this model"
             )
 
         return list(map(store, self.names))

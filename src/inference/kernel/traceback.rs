@@ -1,5 +1,4 @@
 //! Viterbi's way back. The sweep kept only maxima; this finds the one argmax needed at each step.
-#![expect(clippy::needless_range_loop, reason = "index loops over register arrays unroll reliably")]
 
 use std::ops::Range;
 
