@@ -31,6 +31,7 @@ def test_files_of_the_first_format_version_give_the_same_answers():
     assert hmmrs.load(FILES / "segmenter.hmmrs").cut(text) == expected
     counted = hmmrs.load(FILES / "counts.hmmrs")
     assert counted.cut("我们喜欢下棋。") == ["我们", "喜欢", "下棋", "。"]
+    assert counted.to_hmm().start.tolist() == pytest.approx([7 / 8, 0, 0, 1 / 8])
     tags = hmmrs.load(FILES / "tagger.hmmrs").tag(["the", "foxes", "painted", "brightly"])
     assert tags == ["DET", "NOUN", "VERB", "ADV"]
 

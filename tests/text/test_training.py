@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import hmmrs
@@ -41,6 +42,26 @@ def test_every_simd_level_gives_the_same_model(simd):
 
 def test_a_trained_model_reads_traditional_and_full_width_text():
     assert Segmenter.train(CORPUS).cut("我們喜歡喝綠茶") == ["我們", "喜歡", "喝", "綠茶"]
+
+
+def test_counting_by_hand():
+    seg = Segmenter.train([["甲乙", "丙"], ["丙", "甲丙乙"]], method="counts")
+    hmm = seg.to_hmm()
+    assert list(hmm.states) == ["B", "M", "E", "S"]
+    np.testing.assert_allclose(hmm.start, [0.5, 0, 0, 0.5])
+    steps = [[0, 0.5, 0.5, 0], [0, 0, 1, 0], [0, 0, 0, 1], [1, 0, 0, 0]]
+    np.testing.assert_allclose(hmm.transition, steps)
+    column = list(hmm.emission.symbols).index("甲")
+    # 甲 begins both of the two longer words, one of them at the start of a sentence.
+    np.testing.assert_allclose(hmm.emission.probs[:, column], [3 / 5, 1 / 4, 1 / 5, 1 / 5])
+
+
+def test_the_counting_segmenter_is_its_hmm():
+    seg = Segmenter.train(CORPUS, method="counts")
+    for text in ["我们在茶馆看书。", "鑫们喜欢安静的图书馆！"]:
+        assert "".join(seg.to_hmm().viterbi(text).states) == seg.labels(text)
+    with pytest.raises(ValueError, match='method="counts"'):
+        Segmenter().to_hmm()
 
 
 def test_the_counting_segmenter_does_not_underflow():

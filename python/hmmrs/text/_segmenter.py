@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from .._core import text as native
 from .._core import write_model
@@ -11,6 +11,9 @@ from .._textfile import Path
 from ..corpus import Entry, read_dictionary, read_segmented
 from ._evaluation import Evaluation, Mistake
 from ._training import Method, check_schedule, progress_bar
+
+if TYPE_CHECKING:
+    from ..models import HMM
 
 Mode = Literal["default", "search", "known", "known-search", "all"]
 Corpus = Path | Iterable[Iterable[str]]
@@ -126,6 +129,29 @@ class Segmenter(native.Segmenter):
             crossing_errors=crossings,
             words=words,
             mistakes=tuple(Mistake(tuple(a), tuple(b), n) for a, b, n in wrong[:mistakes]),
+        )
+
+    def to_hmm(self) -> "HMM":
+        """A segmenter trained with ``method="counts"``, as an ``HMM`` over B, M, E and S.
+
+        Its Viterbi path is ``labels``, except that it knows no rules and may stop inside a word.
+        """
+        if (probabilities := self._probabilities()) is None:
+            raise ValueError(
+                'only a segmenter trained with method="counts" is a generative HMM; '
+                "this one's scores are not probabilities"
+            )
+        import numpy as np
+
+        from .. import HMM, Categorical
+
+        start, transition, characters, emission = probabilities
+        by_state = np.reshape(emission, (-1, 4)).T
+        return HMM(
+            start=start,
+            transition=np.reshape(transition, (4, 4)),
+            emission=Categorical(by_state, symbols=characters, unknown="missing"),
+            states=list("BMES"),
         )
 
     def save(self, path: Path) -> None:
