@@ -7,6 +7,7 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from typing import NoReturn, cast, get_args
 
@@ -131,6 +132,15 @@ def _byte_counter(total: int | None, shown: bool) -> Iterator[Callable[[int], ob
         yield bar.update
 
 
+def _read_ahead(chunks: Iterator[str]) -> Iterator[str]:
+    """Decode the next chunk while this one is cut."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, chunks, None)
+        while (text := coming.result()) is not None:
+            coming = reader.submit(next, chunks, None)
+            yield text
+
+
 def _cut(arguments: argparse.Namespace) -> None:
     paths: list[str] = arguments.files or ["-"]
     inputs = {path: os.stat(sys.stdin.fileno() if path == "-" else path) for path in paths}
@@ -151,7 +161,9 @@ def _cut(arguments: argparse.Namespace) -> None:
             stdin = nullcontext(cast(io.BufferedIOBase, sys.stdin.buffer))
             with stdin if path == "-" else open_binary(path) as stream:
                 name = "standard input" if path == "-" else path
-                for text in decode(stream, name, arguments.encoding, count):
+                chunks = decode(stream, name, arguments.encoding, count)
+                # A pipe may never send more, and its reader could then not be stopped.
+                for text in _read_ahead(chunks) if stat.S_ISREG(inputs[path].st_mode) else chunks:
                     _write(cutter.feed(text))
             _write(cutter.finish())
 
