@@ -17,6 +17,8 @@ import hmmrs
 from hmmrs.corpus import read_segmented, read_tagged
 
 CRFSUITE_OPTIONS = {"max_iterations": 100, "c2": 0.1}
+# People's Daily writes digits and letters in full width, and the PKU test set does not.
+NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 TEST_SETS = {
     "PKU": "research-only/pku_test_gold.utf8",
     "MSR": "research-only/msr_test_gold.utf8",
@@ -60,7 +62,7 @@ def accuracy():
 
 
 def character_features(text):
-    padded = f"^^{text}$$"
+    padded = f"^^{text.translate(NARROW)}$$"
     return [
         [f"{k}={padded[at + k]}" for k in range(5)]
         + [f"p{k}={padded[at + k : at + k + 2]}" for k in range(4)]
