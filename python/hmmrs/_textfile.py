@@ -7,9 +7,12 @@ import os
 import zlib
 from collections.abc import Callable, Iterator
 
+from ._core import get_threads
+
 Path = str | os.PathLike[str]
 
-_CHUNK = 1 << 20
+# A larger chunk falls out of the processor's cache between decoding and cutting.
+_BYTES_PER_THREAD = 1 << 17
 _BYTE_ORDER_MARK = "\ufeff"
 
 
@@ -30,7 +33,7 @@ def decode(
     line, at_start, data = 1, True, b"?"
     while data:
         try:
-            data = stream.read1(_CHUNK)
+            data = stream.read1(_BYTES_PER_THREAD * get_threads())
             text = decoder.decode(data, final=not data)
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ValueError(f"{name} is not a whole gzip file: {error}") from None
