@@ -3,18 +3,18 @@
 use std::sync::OnceLock;
 
 use super::counting::{WHOLE, is_whole};
-use super::probabilities::{Choice, check_rows, estimate_row, free_in_rows};
+use super::probabilities::{check_rows, estimate_row, free_in_rows};
 use super::{Block, Emission, Estimate, Spec, Statistics, Update};
 use crate::Result;
 use crate::inference::{Posterior, Table, cached, width_for};
-use crate::random::Generator;
+use crate::random::{Choices, Generator};
 use crate::simd::{Tile, dispatch};
 
 /// Each state emits one of the symbols `0..M`.
 pub struct Categorical {
     states: usize,
     table: Table,
-    choices: OnceLock<Vec<Choice>>,
+    choices: OnceLock<Choices>,
 }
 
 /// How many symbols are decoded at a time.
@@ -139,10 +139,10 @@ impl Emission for Categorical {
 
     fn sample(&self, states: &[usize], random: &mut Generator, out: &mut [f64]) -> Result<()> {
         let choices =
-            cached(&self.choices, || Choice::for_rows(self.probs(), self.table.symbols()))?;
+            cached(&self.choices, || Ok(Choices::dense(self.probs(), self.table.symbols())))?;
         out.iter_mut()
             .zip(states)
-            .for_each(|(out, &state)| *out = choices[state].draw(random) as u32 as f64);
+            .for_each(|(out, &state)| *out = choices.draw(state, random) as u32 as f64);
         Ok(())
     }
 

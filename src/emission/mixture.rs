@@ -5,13 +5,13 @@ use std::sync::OnceLock;
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
-use super::probabilities::{Choice, check_rows, estimate_row, free_in_rows};
+use super::probabilities::{check_rows, estimate_row, free_in_rows};
 use super::{
     Assignment, Block, Covariance, Emission, Estimate, Gaussian, Spec, Statistics, Update,
 };
 use crate::Result;
 use crate::inference::cached;
-use crate::random::Generator;
+use crate::random::{Choices, Generator};
 use crate::simd::math::{exp, ln, load, or_if_nan, store, sum};
 use crate::simd::{Tile, dispatch};
 
@@ -24,7 +24,7 @@ pub struct GaussianMixture {
     logs: Vec<f64>,
     /// All the components, state by state.
     components: Gaussian,
-    choices: OnceLock<Vec<Choice>>,
+    choices: OnceLock<Choices>,
 }
 
 /// Rounds of fitting the components alone when starting, to pull them apart.
@@ -124,9 +124,9 @@ impl Emission for GaussianMixture {
     }
 
     fn sample(&self, states: &[usize], random: &mut Generator, out: &mut [f64]) -> Result<()> {
-        let choices = cached(&self.choices, || Choice::for_rows(&self.weights, self.size))?;
+        let choices = cached(&self.choices, || Ok(Choices::dense(&self.weights, self.size)))?;
         let picked: Vec<usize> =
-            states.iter().map(|&state| state * self.size + choices[state].draw(random)).collect();
+            states.iter().map(|&state| state * self.size + choices.draw(state, random)).collect();
         self.components.sample(&picked, random, out)
     }
 

@@ -1,5 +1,7 @@
 //! Counts of several outcomes over a number of trials.
 
+use std::sync::OnceLock;
+
 use rand_distr::{Binomial, Distribution};
 
 use super::counting::{add_log_factorials, add_weighted_logs, read_counts};
@@ -7,7 +9,8 @@ use super::probabilities::{check_rows, estimate_row, free_in_rows};
 use super::{Block, Emission, Estimate, Spec, Statistics, Update};
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::random::Generator;
+use crate::inference::cached;
+use crate::random::{Choices, Generator};
 use crate::simd::math::{add, dot};
 use crate::simd::{Tile, dispatch};
 
@@ -18,6 +21,7 @@ pub struct Multinomial {
     probs: Vec<f64>,
     logs: Vec<f64>,
     trials: Option<u32>,
+    choices: OnceLock<Choices>,
 }
 
 /// A step with some counts missing, and how many trials those must share.
@@ -45,6 +49,7 @@ impl Multinomial {
             logs: probs.iter().map(|p| p.ln()).collect(),
             probs,
             trials,
+            choices: OnceLock::new(),
         })
     }
 
@@ -125,6 +130,15 @@ impl Emission for Multinomial {
 
     fn sample(&self, states: &[usize], random: &mut Generator, out: &mut [f64]) -> Result<()> {
         let trials = u64::from(self.trials_for("to sample")?);
+        if trials <= 12 * self.outcomes as u64 {
+            // Few trials are quicker to draw one by one.
+            let choices = cached(&self.choices, || Ok(Choices::dense(&self.probs, self.outcomes)))?;
+            out.fill(0.0);
+            for (row, &state) in out.chunks_exact_mut(self.outcomes).zip(states) {
+                (0..trials).for_each(|_| row[choices.draw(state, random)] += 1.0);
+            }
+            return Ok(());
+        }
         // Each outcome's probability among itself and those after it.
         let mut shares = self.probs.clone();
         for row in shares.chunks_exact_mut(self.outcomes) {

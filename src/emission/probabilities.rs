@@ -1,11 +1,7 @@
-//! Rows of probabilities: checking them, estimating them from counts, and drawing from them.
-
-use rand_distr::Distribution;
-use rand_distr::weighted::WeightedAliasIndex;
+//! Rows of probabilities: checking them, and estimating them from counts.
 
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::random::Generator;
 
 /// How far from one a row may sum.
 const TOLERANCE: f64 = 1e-6;
@@ -101,29 +97,4 @@ pub(crate) fn estimate_row(row: &mut [f64], least: f64, count: impl Fn(usize) ->
 /// The free parameters in rows of `width` probabilities, whose zeros count as parameters too.
 pub(crate) fn free_in_rows(values: &[f64], width: usize) -> usize {
     values.len() - values.len() / width
-}
-
-/// Draws an index in constant time. An index of probability zero is never drawn.
-pub(crate) struct Choice {
-    alias: WeightedAliasIndex<f64>,
-    indices: Vec<usize>,
-}
-
-impl Choice {
-    pub(crate) fn new(row: impl Iterator<Item = (usize, f64)>) -> Result<Self> {
-        let (indices, weights) = row.filter(|&(_, weight)| weight > 0.0).unzip();
-        let alias =
-            WeightedAliasIndex::new(weights).map_err(|error| invalid!("cannot sample: {error}"))?;
-        Ok(Self { alias, indices })
-    }
-
-    /// One for each row of `width` probabilities.
-    pub(crate) fn for_rows(values: &[f64], width: usize) -> Result<Vec<Self>> {
-        values.chunks_exact(width).map(|row| Self::new(row.iter().copied().enumerate())).collect()
-    }
-
-    #[inline]
-    pub(crate) fn draw(&self, random: &mut Generator) -> usize {
-        self.indices[self.alias.sample(random)]
-    }
 }

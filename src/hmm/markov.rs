@@ -4,9 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use super::stationary::Stationary;
 use crate::emission::Observations;
-use crate::emission::probabilities::{Choice, check_row, estimate_row};
+use crate::emission::probabilities::{check_row, estimate_row};
 use crate::error::ensure;
 use crate::inference::{Chain, Matrix};
+use crate::random::Choices;
 use crate::{Result, interrupt};
 
 /// Start and transition probabilities. Cloning shares them.
@@ -15,8 +16,8 @@ pub struct MarkovChain(pub(super) Arc<Inner>);
 
 pub(super) struct Inner {
     pub chain: Chain,
-    /// One for each state, then one for the start.
-    pub choices: OnceLock<Vec<Choice>>,
+    /// A row for each state, then one for the start.
+    pub choices: OnceLock<Choices>,
 }
 
 impl MarkovChain {

@@ -4,10 +4,9 @@
 use bytemuck::Pod;
 
 use super::{Hmm, MarkovChain};
-use crate::emission::probabilities::Choice;
 use crate::error::ensure;
 use crate::inference::cached;
-use crate::random::generator;
+use crate::random::{Choices, generator};
 use crate::{Result, interrupt, parallel};
 
 /// The steps that share a generator, unless they must be a whole sequence.
@@ -33,8 +32,13 @@ impl MarkovChain {
             states.len()
         );
         let choices = cached(&self.0.choices, || {
-            let moves = (0..self.states()).map(|state| Choice::new(self.transition().row(state)));
-            moves.chain([Choice::new(self.start().iter().copied().enumerate())]).collect()
+            let moves =
+                (0..self.states()).map(|state| self.transition().row(state).collect::<Vec<_>>());
+            Ok(Choices::new(
+                moves
+                    .chain([self.start().iter().copied().enumerate().collect()])
+                    .map(Vec::into_iter),
+            ))
         })?;
         let groups = groups(lengths);
         let jobs = groups
@@ -46,7 +50,7 @@ impl MarkovChain {
                 let mut state = self.states();
                 for stretch in sequence.chunks_mut(STRETCH) {
                     for slot in &mut *stretch {
-                        state = choices[state].draw(&mut random);
+                        state = choices.draw(state, &mut random);
                         *slot = state;
                     }
                     if stretch.len() == STRETCH {

@@ -19,15 +19,25 @@ pub(super) struct Piece {
     pub sequence: usize,
     /// Whether the sequence goes on before `keep`, and after it.
     pub cut: [bool; 2],
-    /// What the pass concluded at the first kept step and at the one after the last, if cut there.
-    pub verdicts: [Vec<f64>; 2],
 }
 
 impl Piece {
     #[inline]
     pub fn new(keep: Range<usize>, sequence: usize, whole: &Range<usize>) -> Self {
         let cut = [keep.start > whole.start, keep.end < whole.end];
-        Self { keep, sequence, cut, verdicts: Default::default() }
+        Self { keep, sequence, cut }
+    }
+
+    #[inline]
+    pub fn is_cut(&self) -> bool {
+        self.cut[0] | self.cut[1]
+    }
+
+    /// `verdict(row)` at each of its cuts.
+    pub fn verdicts(&self, run: &Run, verdict: impl Fn(usize) -> Vec<f64>) -> [Vec<f64>; 2] {
+        let rows = run.rows_of(&self.keep);
+        [(self.cut[0], rows.start), (self.cut[1], rows.end)]
+            .map(|(cut, row)| if cut { verdict(row) } else { Vec::new() })
     }
 }
 
@@ -35,7 +45,10 @@ impl Piece {
 pub(super) struct Window<'a> {
     pub lattice: Lattice,
     pub runs: &'a [Run<'a>],
-    pub pieces: &'a mut [Piece],
+    pub pieces: &'a [Piece],
+    /// For each piece that is cut, what the pass concluded at its first kept step and at the one
+    /// after its last.
+    pub verdicts: &'a mut Vec<[Vec<f64>; 2]>,
 }
 
 /// The part of a per-step output that belongs to one job.
@@ -99,10 +112,44 @@ impl Trellis<'_> {
         pass: &Pass<T, Sum>,
         out: &mut [T],
     ) -> Result<Outcome<Sum>> {
+        if self.is_small() && self.steps() > 0 {
+            return self.drive_small(pass, out);
+        }
         if let Some(outcome) = self.drive_plan(self.plan(pass.goal)?, pass, out)? {
             return Ok(outcome);
         }
-        Ok(self.drive_plan(self.exact_plan(), pass, out)?.expect("exact boundaries always fit"))
+        Ok(self
+            .drive_plan(self.exact_plan(pass.goal), pass, out)?
+            .expect("exact boundaries always fit"))
+    }
+
+    fn drive_small<T, Sum: Default>(
+        &self,
+        pass: &Pass<T, Sum>,
+        values: &mut [T],
+    ) -> Result<Outcome<Sum>> {
+        self.check_output(values, pass.per_step)?;
+        let (whole, mut sum) = (0..self.steps(), Sum::default());
+        let runs = [Run {
+            steps: whole.clone(),
+            row: 0,
+            from: Boundary::Natural,
+            until: Some(Boundary::Natural),
+        }];
+        let lattice = Lattice::sweep(self, pass.goal, Direction::Forward, &runs)?;
+        let total = lattice.log_scale(whole.clone()) + self.chain.log_scale_of_path(whole.len());
+        let window = Window {
+            lattice,
+            runs: &runs,
+            pieces: &[Piece::new(whole.clone(), 0, &whole)],
+            verdicts: &mut Vec::new(),
+        };
+        (pass.consume)(
+            window,
+            &mut sum,
+            &mut Output { values, first: 0, per_step: pass.per_step },
+        )?;
+        Ok((vec![sum], vec![total]))
     }
 
     /// None if the seams do not fit with any reasonable margin.
@@ -122,7 +169,8 @@ impl Trellis<'_> {
         let mut slots: Vec<(Plan, Option<Finished<Sum>>)> =
             jobs.iter().map(|_| (plan, None)).collect();
         while slots.iter().any(|slot| slot.1.is_none()) {
-            if slots.iter().any(|slot| slot.0.margin.is_some_and(|margin| margin > plan.piece)) {
+            if slots.iter().any(|slot| slot.0.margin.is_some_and(|margin| margin > 3 * plan.piece))
+            {
                 return Ok(None);
             }
             let outputs = parallel::split(out, jobs.iter().map(|job| job.len() * pass.per_step));
@@ -175,41 +223,41 @@ impl Trellis<'_> {
     ) -> Result<Option<Finished<Sum>>> {
         let sequences = self.sequence_at(job.start)..self.sequence_at(job.end - 1) + 1;
         let mut finished = Finished { totals: vec![0.0; sequences.len()], ..Finished::default() };
-        let mut queue = sequences.clone().flat_map(|index| {
-            plan.pieces_within(self.sequence(index), job.clone()).map(move |keep| (index, keep))
-        });
         let (mut runs, mut pieces) = (Vec::<Run>::new(), Vec::new());
         let (enough, most) = (self.cached_rows() / 2, self.most_rows());
-        loop {
+        let (mut step, mut sequence) = (job.start, sequences.start);
+        while step < job.end {
             let mut rows = 0;
-            while (rows < enough || !runs.len().is_multiple_of(LOCKSTEP))
+            while step < job.end
+                && (rows < enough || !runs.len().is_multiple_of(LOCKSTEP))
                 && rows < LOCKSTEP * most
-                && let Some((sequence, keep)) = queue.next()
             {
+                while step >= self.bounds[sequence + 1] {
+                    sequence += 1;
+                }
                 let whole = self.sequence(sequence);
-                runs.push(widen(&keep, &whole, rows, plan.margin, edges, pass.two_way));
-                rows = runs[runs.len() - 1].rows().end;
+                let keep = step..plan.cut_after(&whole, step);
+                let run = widen(&keep, &whole, rows, plan.margin, edges, pass.two_way);
+                (step, rows) = (keep.end, run.rows().end);
+                runs.push(run);
                 pieces.push(Piece::new(keep, sequence, &whole));
             }
-            if runs.is_empty() {
-                return Ok(Some(finished));
-            }
             let lattice = Lattice::sweep(self, pass.goal, Direction::Forward, &runs)?;
-            let mut sides = Vec::new();
+            let (mut sides, mut verdicts) = (Vec::new(), Vec::new());
             for (run, piece) in runs.iter().zip(&pieces) {
-                let (total, edges) = measure(&lattice, run, piece);
-                finished.totals[piece.sequence - sequences.start] += total;
-                sides.extend(edges.filter(|_| plan.margin.is_some()));
+                let total = &mut finished.totals[piece.sequence - sequences.start];
+                if piece.is_cut() {
+                    let (share, edges) = measure(&lattice, run, piece);
+                    *total += share;
+                    sides.extend(plan.margin.map(|_| edges));
+                } else {
+                    *total += lattice.log_scale(run.rows());
+                }
             }
-            (pass.consume)(
-                Window { lattice, runs: &runs, pieces: &mut pieces },
-                &mut finished.sum,
-                output,
-            )?;
-            for (piece, [entry, exit]) in
-                pieces.iter_mut().filter(|piece| piece.cut != [false; 2]).zip(sides)
-            {
-                let [first, last] = std::mem::take(&mut piece.verdicts);
+            let window = Window { lattice, runs: &runs, pieces: &pieces, verdicts: &mut verdicts };
+            (pass.consume)(window, &mut finished.sum, output)?;
+            verdicts.resize_with(sides.len(), Default::default);
+            for ([first, last], [entry, exit]) in verdicts.into_iter().zip(sides) {
                 let entry = Seam(entry.map(|edge| (edge, first)));
                 match finished.exit.replace(Seam(exit.map(|edge| (edge, last)))) {
                     Some(previous) if !previous.fits(&entry) => return Ok(None),
@@ -221,6 +269,7 @@ impl Trellis<'_> {
             pieces.clear();
             interrupt::check()?;
         }
+        Ok(Some(finished))
     }
 
     /// The exact edge at every cut, from a pass over each long sequence in each direction.
@@ -253,7 +302,7 @@ impl Trellis<'_> {
 }
 
 /// The run that yields the steps `keep` of a sequence, and the one after them.
-#[inline]
+#[inline(always)]
 pub(super) fn widen<'a>(
     keep: &Range<usize>,
     whole: &Range<usize>,
@@ -278,22 +327,14 @@ pub(super) fn widen<'a>(
     }
 }
 
-/// A piece's share of its sequence's log weight and, if it is cut, the edges at its cuts.
-#[inline]
-pub(super) fn measure(
-    lattice: &Lattice,
-    run: &Run,
-    piece: &Piece,
-) -> (f64, Option<[Option<Edge>; 2]>) {
+/// A piece's share of its sequence's log weight, and the edges at its cuts.
+pub(super) fn measure(lattice: &Lattice, run: &Run, piece: &Piece) -> (f64, [Option<Edge>; 2]) {
     let rows = run.rows_of(&piece.keep);
     let mut total = lattice.log_scale(rows.clone());
-    if piece.cut == [false; 2] {
-        return (total, None);
-    }
     if total + lattice.log_scale(run.row..rows.start) + lattice.log_scale(rows.end..run.rows().end)
         == f64::NEG_INFINITY
     {
-        return (f64::NEG_INFINITY, Some([None, None]));
+        return (f64::NEG_INFINITY, [None, None]);
     }
     let edges = [(piece.cut[0], rows.start, -1.0), (piece.cut[1], rows.end, 1.0)].map(
         |(cut, row, sign)| {
@@ -305,5 +346,5 @@ pub(super) fn measure(
             })
         },
     );
-    (total, Some(edges))
+    (total, edges)
 }

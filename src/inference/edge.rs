@@ -47,6 +47,8 @@ impl<'a> Boundary<'a> {
     #[inline]
     pub fn write(self, form: Form, natural: &[f64], flat: &[f64], row: &mut [f64]) {
         match self {
+            // A fixed size spares the shortest rows a call to `memcpy`.
+            Self::Natural if row.len() == 4 => row[..4].copy_from_slice(&natural[..4]),
             Self::Natural => row.copy_from_slice(natural),
             Self::Flat => row.copy_from_slice(flat),
             Self::Given(edge) => edge.write(form, row),

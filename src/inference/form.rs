@@ -170,6 +170,6 @@ impl Form {
             return self.total(rows, states).ln();
         }
         let terms = (0..states).map(|state| rows.iter().map(|row| row[state]).sum::<f64>());
-        terms.fold(f64::NEG_INFINITY, f64::max)
+        terms.fold(f64::NEG_INFINITY, |top, term| if term > top { term } else { top })
     }
 }

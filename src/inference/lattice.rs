@@ -209,7 +209,7 @@ impl Lattice {
     }
 
     /// The logarithm divided out over `rows`; minus infinity if no path crosses them.
-    #[inline]
+    #[inline(always)]
     pub fn log_scale(&self, rows: Range<usize>) -> f64 {
         math::sum(self.offsets(rows))
     }

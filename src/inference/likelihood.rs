@@ -26,10 +26,7 @@ impl Trellis<'_> {
     /// impossible, and zero if it is empty.
     pub fn log_likelihood(&self) -> Result<Vec<f64>> {
         let longest = self.longest();
-        if self.sequences() == 1
-            && longest.len() <= self.cached_rows()
-            && !self.is_unbalanced(longest.len())
-        {
+        if self.is_small() {
             return Ok(vec![self.conclude(
                 &longest,
                 Lane::new(longest.clone(), None),
@@ -47,7 +44,7 @@ impl Trellis<'_> {
             return Ok(self.drive(&pass, &mut [])?.1);
         }
         let margin = match self.is_unbalanced(longest.len()) {
-            true => self.margin(Goal::Sum, &longest, longest.len() / 16)?,
+            true => self.margin(Goal::Sum, &longest, longest.len() / 5)?,
             false => Some(0),
         };
         let Some(margin) = margin else {
@@ -59,7 +56,7 @@ impl Trellis<'_> {
                 .max(64 * margin)
                 .max(8192)
                 .min(self.steps().div_ceil(2 * LOCKSTEP))
-                .max(4 * margin),
+                .max(margin),
         };
         self.in_spans(Plan { piece, margin: Some(margin) })
     }
@@ -70,7 +67,7 @@ impl Trellis<'_> {
         let mut spans: Vec<Span> = (0..self.sequences())
             .flat_map(|sequence| {
                 let whole = self.sequence(sequence);
-                plan.pieces_within(whole.clone(), whole.clone()).map(move |steps| {
+                plan.split(whole.clone()).map(move |steps| {
                     let start = steps.start.saturating_sub(margin).max(whole.start);
                     let flat = (start > whole.start).then(|| Edge::new(form, states, |_| 1.0));
                     Span { sequence, entry: None, lane: Lane::new(start..steps.start, flat), steps }

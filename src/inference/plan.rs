@@ -42,29 +42,22 @@ impl Plan {
                 as usize
     }
 
-    /// The pieces of a sequence that begin `within` some steps.
+    /// Where the piece that begins at `step` ends.
     #[inline]
-    pub fn pieces_within(
-        self,
-        sequence: Range<usize>,
-        within: Range<usize>,
-    ) -> impl Iterator<Item = Range<usize>> {
+    pub fn cut_after(&self, sequence: &Range<usize>, step: usize) -> usize {
         let count = self.pieces(sequence.len());
-        let index_at = |step: usize| {
-            let ahead = step.clamp(sequence.start, sequence.end) - sequence.start;
-            if count == 1 {
-                ahead.min(1)
-            } else {
-                (ahead as u128 * count as u128).div_ceil(sequence.len() as u128) as usize
-            }
-        };
-        (index_at(within.start)..index_at(within.end)).map(move |index| {
-            if count == 1 {
-                sequence.clone()
-            } else {
-                self.cut(&sequence, index)..self.cut(&sequence, index + 1)
-            }
-        })
+        if count == 1 {
+            return sequence.end;
+        }
+        let index =
+            ((step - sequence.start) as u128 * count as u128).div_ceil(sequence.len() as u128);
+        self.cut(sequence, index as usize + 1)
+    }
+
+    /// The pieces of a sequence; none if it is empty.
+    pub fn split(self, sequence: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let count = self.pieces(sequence.len()).min(sequence.len());
+        (0..count).map(move |index| self.cut(&sequence, index)..self.cut(&sequence, index + 1))
     }
 }
 
@@ -93,32 +86,41 @@ impl Trellis<'_> {
             && longest * self.step_cost() > 8_000
     }
 
+    /// Whether there is one sequence, too short to be worth a plan.
+    #[inline]
+    pub(super) fn is_small(&self) -> bool {
+        self.sequences() == 1
+            && (self.steps() < 128
+                || (self.steps() <= self.cached_rows() && !self.is_unbalanced(self.steps())))
+    }
+
     /// The plan for passes that keep their pieces in memory.
     pub(super) fn plan(&self, goal: Goal) -> Result<Plan> {
         let (longest, most) = (self.longest(), self.most_rows());
         let unbalanced = self.is_unbalanced(longest.len());
         if unbalanced || longest.len() > 4 * self.cached_rows() {
             let cached = self.cached_rows();
-            if let Some(margin) = self.margin(goal, &longest, longest.len().min(2 * most) / 8)? {
+            // Idle lanes and threads are worth filling even if margins double the work.
+            let limit = (longest.len() / if unbalanced { 5 } else { 16 }).min(most / 4);
+            if let Some(margin) = self.margin(goal, &longest, limit)? {
                 let balanced =
                     if unbalanced { self.steps().div_ceil(2 * LOCKSTEP) } else { usize::MAX };
-                let piece = cached.max(24 * margin).min(most).min(balanced).max(4 * margin);
+                let piece = cached.max(24 * margin).min(most).min(balanced).max(margin);
                 // Many seams mean more chances of a slow stretch, and a wide margin costs long pieces little.
                 return Ok(Plan { piece, margin: Some(margin.max(piece / 64)) });
             }
         }
-        Ok(self.exact_plan())
+        Ok(self.exact_plan(goal))
     }
 
     /// The plan for a chain that does not forget.
-    pub(super) fn exact_plan(&self) -> Plan {
+    pub(super) fn exact_plan(&self, goal: Goal) -> Plan {
         let longest = self.longest().len();
+        // Finding the boundaries is an extra pass, which pays only by saving memory or filling threads.
+        let is_lone = longest > self.steps() / 2 && longest > 2 * LOCKSTEP * self.cached_rows();
+        let is_whole = longest <= self.most_rows() && (goal == Goal::Best || !is_lone);
         // Pieces of √T steps balance the memory of one piece against that of all the boundaries.
-        let piece = if longest <= self.most_rows() {
-            longest
-        } else {
-            self.cached_rows().max(longest.isqrt())
-        };
+        let piece = if is_whole { longest } else { (self.cached_rows() / 2).max(longest.isqrt()) };
         Plan { piece, margin: None }
     }
 
@@ -139,9 +141,10 @@ impl Trellis<'_> {
             Lane::new(sequence.start..sequence.start, Some(start))
         });
         // The best paths from different starts merge at a much less predictable time than sums do.
-        let safety = if goal == Goal::Best { 4 } else { 2 };
+        let safety = if goal == Goal::Best { 3.0 } else { 1.5 };
+        let widened = |steps: usize| (steps as f64 * safety) as usize;
         let mut steps = 8;
-        while steps * safety <= limit {
+        while widened(steps) <= limit {
             lanes.iter_mut().for_each(|lane| lane.steps.end = sequence.start + steps);
             self.advance(goal, Direction::Forward, &mut lanes, &mut |_, _, _| ())?;
             if lanes.windows(2).all(|pair| {
@@ -151,7 +154,7 @@ impl Trellis<'_> {
                     .zip(pair[1].edge.as_ref())
                     .is_some_and(|(a, b)| a.agrees_with(b))
             }) {
-                return Ok(Some(steps * safety));
+                return Ok(Some(widened(steps)));
             }
             steps += steps / 2;
         }

@@ -97,19 +97,18 @@ impl Smoothed {
     }
 
     fn of(chain: &Chain, window: Window, weights: Option<&[f64]>) -> Result<(Self, Kept)> {
-        let Window { lattice, runs, pieces } = window;
+        let Window { lattice, runs, pieces, verdicts } = window;
         let weight = |index: usize| weights.map_or(1.0, |weights| weights[pieces[index].sequence]);
         let smoothed = Self::new(chain, lattice, runs, weight)?;
         let mut kept = Kept::new();
         for (run, piece) in runs.iter().zip(pieces) {
             let rows = run.rows_of(&piece.keep);
-            let scale =
-                weights.map_or(1.0, |weights| weights[piece.sequence].max(f64::MIN_POSITIVE));
-            for (side, row) in
-                [rows.start, rows.end].into_iter().enumerate().filter(|&(side, _)| piece.cut[side])
-            {
-                piece.verdicts[side] =
-                    smoothed.gamma(row).iter().map(|gamma| gamma / scale).collect();
+            if piece.is_cut() {
+                let scale =
+                    weights.map_or(1.0, |weights| weights[piece.sequence].max(f64::MIN_POSITIVE));
+                verdicts.push(piece.verdicts(run, |row| {
+                    smoothed.gamma(row).iter().map(|gamma| gamma / scale).collect()
+                }));
             }
             match kept.last_mut() {
                 Some((steps, row)) if *row + steps.len() == rows.start => {
@@ -133,11 +132,13 @@ impl Smoothed {
         }
     }
 
-    /// Adds the moves out of every kept step to `counts`, which is in the chain's forward layout.
+    /// Adds the moves out of the `kept` steps to `counts`, which is in the chain's forward layout.
+    /// `lasts` are the rows at which sequences end.
     fn count_moves(
         &mut self,
         chain: &Chain,
-        idle: &[Range<usize>],
+        kept: &Kept,
+        lasts: &[usize],
         counts: &mut Vec<f64>,
     ) -> Result<()> {
         let (form, stride, rows) = (self.lattice.form, self.lattice.stride, self.lattice.rows);
@@ -145,20 +146,14 @@ impl Smoothed {
         if counts.is_empty() {
             *counts = memory::zeros(&[layout.sources.len(), layout.lanes()], "transition counts")?;
         }
+        // With no weight on its last step, a sequence can run on into the next in one product.
         let Parts { scores, predicted: alpha, .. } = self.lattice.parts();
-        for rows in idle {
-            alpha[rows.start * stride..rows.end * stride]
-                .chunks_exact_mut(stride)
-                .for_each(|row| form.fill(row, 0.0));
+        lasts.iter().for_each(|row| form.fill(&mut alpha[row * stride..][..stride], 0.0));
+        for (steps, row) in kept {
+            let from = row * stride..(row + steps.len()).min(rows - 1) * stride;
+            let ahead = &scores[stride..][from.clone()];
+            count_pairs(form, layout, &packed.weights, &alpha[from], ahead, counts);
         }
-        count_pairs(
-            form,
-            layout,
-            &packed.weights,
-            &alpha[..(rows - 1) * stride],
-            &scores[stride..rows * stride],
-            counts,
-        );
         Ok(())
     }
 }
@@ -227,7 +222,7 @@ impl Trellis<'_> {
     pub fn filter(&self, out: &mut [f64]) -> Result<Vec<f64>> {
         let states = self.chain.states();
         self.write(false, states, out, |window, out| {
-            for (run, piece) in window.runs.iter().zip(&*window.pieces) {
+            for (run, piece) in window.runs.iter().zip(window.pieces) {
                 let rows =
                     run.rows_of(&piece.keep).zip(out.at(&piece.keep).chunks_exact_mut(states));
                 rows.for_each(|(row, out)| window.lattice.write_filtered(row, out));
@@ -252,7 +247,7 @@ impl Trellis<'_> {
     pub fn pair_posterior(&self, out: &mut [f64]) -> Result<Vec<f64>> {
         let states = self.chain.states();
         self.write(true, states * states, out, |window, out| {
-            let pieces = window.runs.iter().zip(&*window.pieces);
+            let pieces = window.runs.iter().zip(window.pieces);
             let moves: Vec<_> =
                 pieces.map(|(run, piece)| (moving_rows(run, piece), piece.keep.clone())).collect();
             let lattice = Smoothed::of(self.chain, window, None)?.0.lattice;
@@ -303,20 +298,17 @@ impl Trellis<'_> {
     ) -> Result<Expectations<Sum>> {
         let states = self.chain.states();
         let consume = |window: Window, tally: &mut Tally<Sum>, out: &mut Output<f64>| {
-            let (mut firsts, mut idle) = (Vec::new(), Vec::new());
-            for (run, piece) in window.runs.iter().zip(&*window.pieces) {
-                let moving = moving_rows(run, piece);
-                firsts.extend((!piece.cut[0]).then_some(run.row));
-                idle.extend(
-                    [run.row..moving.start, moving.end..run.rows().end]
-                        .into_iter()
-                        .filter(|rows| !rows.is_empty()),
-                );
-            }
+            let pieces = window.runs.iter().zip(window.pieces);
             let (mut smoothed, kept) = Smoothed::of(self.chain, window, weights)?;
             tally.start.resize(states, 0.0);
-            firsts.into_iter().for_each(|row| add(&mut tally.start, smoothed.gamma(row)));
-            smoothed.count_moves(self.chain, &idle, &mut tally.moves)?;
+            for (run, _) in pieces.clone().filter(|(_, piece)| !piece.cut[0]) {
+                add(&mut tally.start, smoothed.gamma(run.row));
+            }
+            let lasts: Vec<usize> = pieces
+                .filter(|(_, piece)| !piece.cut[1])
+                .map(|(run, _)| run.rows().end - 1)
+                .collect();
+            smoothed.count_moves(self.chain, &kept, &lasts, &mut tally.moves)?;
             kept.into_iter().try_for_each(|(steps, row)| {
                 visit(&mut tally.sum, &smoothed.posterior(steps.clone(), row), out.at(&steps))
             })

@@ -11,12 +11,20 @@ use super::trellis::{Goal, Trellis};
 use crate::error::invalid;
 use crate::{Result, interrupt, parallel};
 
+/// The best state at a run's last step. The `end` weights count only where the sequence ends.
+#[inline]
+fn last_state(lattice: &Lattice, run: &Run, end: &[f64]) -> usize {
+    let row = run.rows().end - 1;
+    let ends = matches!(run.until, Some(Boundary::Natural));
+    let terms = lattice.predicted(row)[..lattice.states].iter().zip(lattice.scores(row)).zip(end);
+    first_best(terms.map(|((before, score), end)| before + score + if ends { *end } else { 0.0 }))
+}
+
 impl Trellis<'_> {
     /// Writes the best path of each sequence, and returns its log weight. A tie goes to the lowest
     /// state, working from the last step back.
     pub fn viterbi(&self, path: &mut [usize]) -> Result<Vec<f64>> {
         self.check_output(path, 1)?;
-        let (plan, longest) = (self.plan(Goal::Best)?, self.longest().len());
         let pass = Pass {
             goal: Goal::Best,
             two_way: true,
@@ -24,16 +32,19 @@ impl Trellis<'_> {
             sum_size: 0,
             consume: &|window, (), out| self.decode(window, out),
         };
-        let outcome = match plan.margin.is_some() || longest <= plan.piece {
-            true => self.drive_plan::<usize, ()>(plan, &pass, path)?,
-            false => None,
+        let outcome = match (!self.is_small()).then(|| self.plan(Goal::Best)).transpose()? {
+            None => Some(self.drive::<usize, ()>(&pass, path)?),
+            Some(plan) if plan.margin.is_some() || self.longest().len() <= plan.piece => {
+                self.drive_plan(plan, &pass, path)?
+            }
+            Some(_) => None,
         };
         let totals = match outcome {
             Some((_, totals)) => totals,
             None => {
                 let paths =
                     parallel::split(path, self.bounds.windows(2).map(|pair| pair[1] - pair[0]));
-                let plan = self.exact_plan();
+                let plan = self.exact_plan(Goal::Best);
                 let edges = self.exact_edges(plan, Goal::Best, false)?;
                 parallel::map(paths.enumerate(), |(index, path)| {
                     self.decode_from_the_end(index, plan, &edges, path)
@@ -45,10 +56,10 @@ impl Trellis<'_> {
     }
 
     fn decode(&self, window: Window, out: &mut Output<usize>) -> Result<()> {
-        let Window { mut lattice, runs, pieces } = window;
-        let mut path = vec![0; lattice.rows];
+        let Window { mut lattice, runs, pieces, verdicts } = window;
+        let (mut path, end) = (vec![0; lattice.rows], self.chain.end_row(Form::Log)?);
         for run in runs {
-            path[run.rows().end - 1] = self.last_state(&lattice, run)?;
+            path[run.rows().end - 1] = last_state(&lattice, run, end);
         }
         let parts = lattice.parts();
         trace_back(
@@ -59,26 +70,12 @@ impl Trellis<'_> {
             &mut path,
         )?;
         for (run, piece) in runs.iter().zip(pieces) {
-            let rows = run.rows_of(&piece.keep);
-            for (side, row) in
-                [rows.start, rows.end].into_iter().enumerate().filter(|&(side, _)| piece.cut[side])
-            {
-                piece.verdicts[side] = vec![path[row] as f64];
+            if piece.is_cut() {
+                verdicts.push(piece.verdicts(run, |row| vec![path[row] as f64]));
             }
-            out.at(&piece.keep).copy_from_slice(&path[rows]);
+            out.at(&piece.keep).copy_from_slice(&path[run.rows_of(&piece.keep)]);
         }
         Ok(())
-    }
-
-    fn last_state(&self, lattice: &Lattice, run: &Run) -> Result<usize> {
-        let row = run.rows().end - 1;
-        let (before, scores, end) =
-            (lattice.predicted(row), lattice.scores(row), self.chain.end_row(Form::Log)?);
-        let ends = matches!(run.until, Some(Boundary::Natural));
-        Ok(first_best(
-            (0..lattice.states)
-                .map(|state| before[state] + scores[state] + if ends { end[state] } else { 0.0 }),
-        ))
     }
 
     /// For a chain that does not forget: each piece is swept again from its exact edge, and traced
@@ -91,7 +88,7 @@ impl Trellis<'_> {
         out: &mut [usize],
     ) -> Result<f64> {
         let whole = self.sequence(sequence);
-        let keeps: Vec<_> = plan.pieces_within(whole.clone(), whole.clone()).collect();
+        let keeps: Vec<_> = plan.split(whole.clone()).collect();
         let mut total = self.chain.log_scale_of_path(whole.len());
         for keeps in keeps.rchunks(LOCKSTEP) {
             let mut runs = Vec::<Run>::new();
@@ -113,7 +110,7 @@ impl Trellis<'_> {
                 path[run.rows().end - 1] = if piece.cut[1] {
                     out[keep.end - whole.start]
                 } else {
-                    self.last_state(&lattice, run)?
+                    last_state(&lattice, run, self.chain.end_row(Form::Log)?)
                 };
                 let parts = lattice.parts();
                 trace_back(

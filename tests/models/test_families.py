@@ -42,6 +42,7 @@ FAMILIES = {
     "poisson": (Poisson([2, 9]), Poisson, {}),
     "poisson-columns": (Poisson([[1, 5000], [6, 5100]]), Poisson, {}),
     "multinomial": (Multinomial([[0.1, 0.3, 0.6], [0.5, 0.4, 0.1]], trials=8), Multinomial, {}),
+    "multinomial-many": (Multinomial([[0.45, 0.55], [0.55, 0.45]], trials=90), Multinomial, {}),
     "student-t": (StudentT([0, 5], [1, 1.5], [3, 6]), StudentT, {}),
     "mixture": (
         GaussianMixture(WEIGHTS, CENTRES[..., 0], [[1, 0.5], [0.5, 1]]),

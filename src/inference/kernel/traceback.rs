@@ -18,9 +18,17 @@ use crate::simd::math::Vector;
 const TIE: f64 = 4e-12;
 
 /// The lowest index whose value ties with the largest.
-pub(in crate::inference) fn first_best(mut values: impl Iterator<Item = f64> + Clone) -> usize {
-    let best = values.clone().fold(f64::NEG_INFINITY, f64::max);
-    values.position(|value| value >= best - TIE).unwrap_or(0)
+#[inline]
+pub(in crate::inference) fn first_best(
+    values: impl DoubleEndedIterator<Item = f64> + ExactSizeIterator + Clone,
+) -> usize {
+    // Selections instead of branches, which would be unpredictable.
+    let best = values
+        .clone()
+        .fold(f64::NEG_INFINITY, |best, value| if value > best { value } else { best });
+    values.enumerate().rfold(0, |first, (index, value)| {
+        std::hint::select_unpredictable(value >= best - TIE, index, first)
+    })
 }
 
 /// Fills `path` over each run of rows, from the state that it already holds at the run's last row.
@@ -33,7 +41,10 @@ pub(in crate::inference) fn trace_back(
 ) -> Result<()> {
     let schedule = Schedule::new(runs, Direction::Backward, path.len(), usize::MAX);
     let rows = Rows { predicted, scores, width: chain.width() };
-    let Some(depth) = chain.layout(Direction::Backward)?.dense_depth else {
+    // A left-right path rarely moves, so a search that stops early is predictable, and faster.
+    let Some(depth) =
+        chain.layout(Direction::Backward)?.dense_depth.filter(|_| !chain.is_left_right())
+    else {
         follow((), &Sparse { rows, incoming: chain.incoming()? }, schedule, path);
         return Ok(());
     };
