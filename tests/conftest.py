@@ -6,6 +6,8 @@ import pytest
 import hmmrs
 from hmmrs import _core
 
+from .spark_cluster import spark as spark
+
 
 @pytest.fixture(scope="session")
 def data():

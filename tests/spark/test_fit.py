@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 import hmmrs
 from hmmrs import HMM, Batch, Categorical, Gaussian
-from hmmrs.spark._fit import fit
+from hmmrs.spark import fit
 
 STICKY = [[0.9, 0.1], [0.2, 0.8]]
 PLANE = HMM([0.5, 0.5], STICKY, Gaussian([[0, 0], [2, 1]], [np.eye(2), [[1, 0.5], [0.5, 2]]]))
