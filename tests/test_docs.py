@@ -32,5 +32,9 @@ def test_every_public_name_has_a_docstring():
     things = [thing for thing in [*things, hmmrs.SequenceClassifier] if callable(thing)]
     for cls in filter(inspect.isclass, list(things)):
         members = (member for name, member in vars(cls).items() if not name.startswith("_"))
-        things += [member for member in members if inspect.isroutine(member) or isinstance(member, property)]
+        things += [
+            member
+            for member in members
+            if inspect.isroutine(member) or isinstance(member, property)
+        ]
     assert [thing for thing in things if not thing.__doc__] == []

@@ -38,11 +38,17 @@ def runners(arguments):
         return [sys.executable, "-m", f"runners.with_{name}"], environment
 
     def rust():
-        subprocess.run(["cargo", "build", "--quiet", "--release", "--target-dir", WORK], cwd=HERE / "runners/rust", check=True)
+        subprocess.run(
+            ["cargo", "build", "--quiet", "--release", "--target-dir", WORK],
+            cwd=HERE / "runners/rust",
+            check=True,
+        )
         return [WORK / "release/hmm-runner"], {}
 
     def ghmm():
-        failed = subprocess.run(["cc", "-O2", HERE / "runners/ghmm.c", "-lghmm", "-o", WORK / "ghmm"]).returncode
+        failed = subprocess.run(
+            ["cc", "-O2", HERE / "runners/ghmm.c", "-lghmm", "-o", WORK / "ghmm"]
+        ).returncode
         return None if failed else ([WORK / "ghmm"], {})
 
     return {
@@ -55,7 +61,9 @@ def runners(arguments):
         "NumPy": lambda: python("numpy"),
         "dynamax": lambda: python("dynamax"),
         "pomegranate": lambda: arguments.pomegranate and python("pomegranate"),
-        "HiddenMarkov": lambda: arguments.rscript and ([arguments.rscript, "runners/hiddenmarkov.R"], {}),
+        "HiddenMarkov": lambda: (
+            arguments.rscript and ([arguments.rscript, "runners/hiddenmarkov.R"], {})
+        ),
     }
 
 
@@ -63,23 +71,42 @@ def measure(command, environment, folders):
     """Seconds by "workload operation"; None where the answer is wrong."""
     from runners.common import read_pairs
 
-    output = subprocess.run([*command, *folders], cwd=HERE, env=os.environ | environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+    output = subprocess.run(
+        [*command, *folders],
+        cwd=HERE,
+        env=os.environ | environment,
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    ).stdout
     seconds = {}
     for name, operation, time, answer in map(str.split, output.splitlines()):
         expected = float(read_pairs(folders[0].with_name(name) / "expected.txt")[operation])
-        seconds[f"{name} {operation}"] = float(f"{float(time):.4g}") if abs(float(answer) - expected) <= 1e-7 * abs(expected) else None
+        seconds[f"{name} {operation}"] = (
+            float(f"{float(time):.4g}")
+            if abs(float(answer) - expected) <= 1e-7 * abs(expected)
+            else None
+        )
     return seconds
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--pomegranate", action="store_true", help="also run pomegranate, which is large")
+    parser.add_argument(
+        "--pomegranate", action="store_true", help="also run pomegranate, which is large"
+    )
     parser.add_argument("--rscript", help="an Rscript that has the HiddenMarkov package")
-    parser.add_argument("--only", nargs="*", help="runners or sections to measure again, keeping the rest")
+    parser.add_argument(
+        "--only", nargs="*", help="runners or sections to measure again, keeping the rest"
+    )
     parser.add_argument("--here", action="store_true", help="use this environment as it is")
     arguments = parser.parse_args()
     if not arguments.here:
-        sys.exit(subprocess.run([install(arguments.pomegranate), __file__, "--here", *sys.argv[1:]]).returncode)
+        sys.exit(
+            subprocess.run(
+                [install(arguments.pomegranate), __file__, "--here", *sys.argv[1:]]
+            ).returncode
+        )
 
     import report
     import sections

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import timeit
 import warnings
+from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
@@ -30,7 +31,11 @@ def seconds(call):
 
 
 def span(time):
-    unit, size = next((unit, size) for unit, size in [("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)] if time >= size)
+    unit, size = next(
+        (unit, size)
+        for unit, size in [("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 0)]
+        if time >= size
+    )
     return f"{float(f'{time / (size or 1e-9):.3g}'):g} {unit}"
 
 
@@ -50,8 +55,22 @@ def estimators(source, **options):
 
 def machine():
     info = Path("/proc/cpuinfo")
-    names = [line.split(":")[1].strip() for line in info.read_text().splitlines() if "model name" in line] if info.exists() else []
-    rows = [["", "Version or setting"], ["Processor", names[0] if names else platform.machine()], ["Threads", hmmrs.get_threads()], ["SIMD level", hmmrs.simd_level()], ["Python", platform.python_version()]]
+    names = (
+        [
+            line.split(":")[1].strip()
+            for line in info.read_text().splitlines()
+            if "model name" in line
+        ]
+        if info.exists()
+        else []
+    )
+    rows = [
+        ["", "Version or setting"],
+        ["Processor", names[0] if names else platform.machine()],
+        ["Threads", hmmrs.get_threads()],
+        ["SIMD level", hmmrs.simd_level()],
+        ["Python", platform.python_version()],
+    ]
     for name in ["hmmrs", "numpy", "hmmlearn", "dynamax", "jax", "pomegranate", "torch"]:
         try:
             rows.append([name, version(name)])
@@ -62,10 +81,18 @@ def machine():
 
 def inputs():
     plane, letters = model("diag", 8), model("categorical", 4)
-    x, codes = plane.sample(50_000, seed=0).observations, letters.sample(50_000, seed=0).observations
-    alphabet = "abcdefghijklmnopqrst"
-    named = hmmrs.HMM(letters.start, letters.transition, hmmrs.Categorical(letters.emission.probs, alphabet))
-    text, index = "".join(alphabet[code] for code in codes), {letter: at for at, letter in enumerate(alphabet)}
+    x, codes = (
+        plane.sample(50_000, seed=0).observations,
+        letters.sample(50_000, seed=0).observations,
+    )
+    alphabet, indices = "abcdefghijklmnopqrst", codes.tolist()
+    named = hmmrs.HMM(
+        letters.start, letters.transition, hmmrs.Categorical(letters.emission.probs, alphabet)
+    )
+    text, index = (
+        "".join(alphabet[code] for code in codes),
+        {letter: at for at, letter in enumerate(alphabet)},
+    )
     gaps = np.where(np.random.default_rng(0).random(x.shape) < 0.1, np.nan, x)
     cases = [
         ("`float64` array", plane, x, None),
@@ -75,14 +102,32 @@ def inputs():
         ("pandas frame", plane, pd.DataFrame(x), None),
         ("Polars frame", plane, pl.DataFrame(x), None),
         ("a tenth missing (hmmlearn: none missing)", plane, gaps, lambda: x),
-        ("list of indices", letters, codes.tolist(), lambda codes=codes.tolist(): np.array(codes)[:, None]),  # noqa: B008
-        ("`str` of symbols", named, text, lambda: np.array([index[letter] for letter in text])[:, None]),
-        ("list of symbols", named, list(text), lambda: np.array([index[letter] for letter in text])[:, None]),
+        (
+            "list of indices",
+            letters,
+            indices,
+            lambda: np.array(indices)[:, None],
+        ),
+        (
+            "`str` of symbols",
+            named,
+            text,
+            lambda: np.array([index[letter] for letter in text])[:, None],
+        ),
+        (
+            "list of symbols",
+            named,
+            list(text),
+            lambda: np.array([index[letter] for letter in text])[:, None],
+        ),
     ]
     rows = [["Likelihood of 50,000 steps", "hmmrs", "hmmlearn, scaling", "Ratio"]]
     for name, source, given, convert in cases:
         theirs = estimators(source, implementation="scaling")[1]
-        calls = (lambda s=source, g=given: s.log_likelihood(g), lambda t=theirs, g=given, c=convert: t.score(c() if c else g))
+        calls = (
+            lambda s=source, g=given: s.log_likelihood(g),
+            lambda t=theirs, g=given, c=convert: t.score(c() if c else g),
+        )
         assert given is gaps or np.isclose(*(call() for call in calls), rtol=1e-6)
         rows.append([name, *versus(*calls)])
     return rows
@@ -97,10 +142,29 @@ def adapter():
             assert np.isclose(*(each.score(X) for each in both))
             name = type(both[0]).__name__ + ", full, 13 features" * (family == "full")
             for call in ("score", "predict", "predict_proba"):
-                rows.append([name, call, f"{steps:,}", *versus(*(lambda f=getattr(each, call), X=X: f(X) for each in both))])  # noqa: B008
+                rows.append(
+                    [
+                        name,
+                        call,
+                        f"{steps:,}",
+                        *versus(*(partial(getattr(each, call), X) for each in both)),
+                    ]
+                )
             if steps > 10:
-                fresh = [type(each)(**{**each.get_params(), "init_params": each.params, "random_state": 0}) for each in both]
-                rows.append([name, "fit", f"{steps:,}", *versus(*(lambda each=each, X=X: each.fit(X) for each in fresh))])
+                fresh = [
+                    type(each)(
+                        **{**each.get_params(), "init_params": each.params, "random_state": 0}
+                    )
+                    for each in both
+                ]
+                rows.append(
+                    [
+                        name,
+                        "fit",
+                        f"{steps:,}",
+                        *versus(*(lambda each=each, X=X: each.fit(X) for each in fresh)),
+                    ]
+                )
     return rows
 
 
@@ -110,47 +174,127 @@ def left_right():
     theirs, x = estimators(source)[1], source.sample(100_000, seed=0).observations[:, None]
     assert np.isclose(source.log_likelihood(x), theirs.score(x))
     hmmrs.set_threads(1)
-    for ours, peer in [(source.log_likelihood, theirs.score), (source.viterbi, theirs.decode), (source.posterior, theirs.predict_proba)]:
+    for ours, peer in [
+        (source.log_likelihood, theirs.score),
+        (source.viterbi, theirs.decode),
+        (source.posterior, theirs.predict_proba),
+    ]:
         rows.append([ours.__name__, *versus(lambda f=ours: f(x), lambda f=peer: f(x))])
     hmmrs.set_threads(threads)
     return rows
 
 
 def whole_fits():
-    rows = [["Default fit", "Steps", "hmmrs, with restarts", "hmmlearn, one run", "Ratio", "Log-likelihood, ours minus theirs"]]
-    for family, n in [("categorical", 3), ("gaussian", 2), ("gaussian", 4), ("poisson", 3), ("multinomial", 3), ("diag", 4), ("full", 4), ("mixture", 3)]:
-        for steps in (10_000, 50_000):
+    rows = [
+        [
+            "Default fit",
+            "Steps",
+            "hmmrs, with restarts",
+            "hmmlearn, one run",
+            "Ratio",
+            "Log-likelihood, ours minus theirs",
+        ]
+    ]
+    for family, n in [
+        ("categorical", 3),
+        ("gaussian", 2),
+        ("gaussian", 4),
+        ("poisson", 3),
+        ("multinomial", 3),
+        ("diag", 4),
+        ("full", 4),
+        ("mixture", 3),
+    ]:
+        for steps in (10_000,) if family == "mixture" else (10_000, 50_000):
             source = model(family, n)
             x = source.sample(steps, seed=0).observations.reshape(steps, -1)
-            shape = {"covariance": source.emission.covariance} if hasattr(source.emission, "covariance") else {}
+            shape = (
+                {"covariance": source.emission.covariance}
+                if hasattr(source.emission, "covariance")
+                else {}
+            )
             shape |= {"components": 3} if family == "mixture" else {}
-            ours, fit = least_seconds(lambda x=x, n=n, source=source, shape=shape: hmmrs.fit(x, n, type(source.emission), **shape))
+            ours, fit = least_seconds(
+                lambda x=x, n=n, source=source, shape=shape: hmmrs.fit(
+                    x, n, type(source.emission), **shape
+                )
+            )
             template = estimators(source)[1]
-            options = {"init_params": template.params, "implementation": "scaling", "tol": 1e-8 * steps, "n_iter": 100 if family == "mixture" else 500, "random_state": 0}
-            theirs, fitted = least_seconds(lambda x=x, t=template, o=options: type(t)(**t.get_params() | o).fit(x))
-            rows.append([f"{family}, {n} states", f"{steps:,}", span(ours), span(theirs), f"{theirs / ours:.1f}", f"{fit.log_likelihood - fitted.score(x):+.2f}"])
+            options = {
+                "init_params": template.params,
+                "implementation": "scaling",
+                "tol": 1e-8 * steps,
+                "n_iter": 100 if family == "mixture" else 500,
+                "random_state": 0,
+            }
+            theirs, fitted = least_seconds(
+                lambda x=x, t=template, o=options: type(t)(**t.get_params() | o).fit(x)
+            )
+            rows.append(
+                [
+                    f"{family}, {n} states",
+                    f"{steps:,}",
+                    span(ours),
+                    span(theirs),
+                    f"{theirs / ours:.1f}",
+                    f"{fit.log_likelihood - fitted.score(x):+.2f}"
+                    if np.isfinite(fitted.startprob_).all()
+                    else "theirs ends in NaN",
+                ]
+            )
     return rows
 
 
 def reliability():
     rows = [["Series", "States", "Best known", "hmmrs", "hmmlearn", "hmmlearn, 1,000 iterations"]]
-    cases = [("earthquakes", "count", 2), ("earthquakes", "count", 3), ("geyser", "waiting", 3), ("speed", "rt", 2), ("dax_daily", "logret", 2), ("dax_daily", "logret", 3)]
+    cases = [
+        ("earthquakes", "count", 2),
+        ("earthquakes", "count", 3),
+        ("geyser", "waiting", 3),
+        ("speed", "rt", 2),
+        ("dax_daily", "logret", 2),
+        ("dax_daily", "logret", 3),
+    ]
     for name, column, n in cases:
-        x = pd.read_csv(Path(os.environ["HMMRS_DATA"], "sequences", f"{name}.csv"))[[column]].to_numpy()
-        family, peer = (hmmrs.Poisson, real.PoissonHMM) if column == "count" else (hmmrs.Gaussian, real.GaussianHMM)
+        x = pd.read_csv(Path(os.environ["HMMRS_DATA"], "sequences", f"{name}.csv"))[
+            [column]
+        ].to_numpy()
+        family, peer = (
+            (hmmrs.Poisson, real.PoissonHMM)
+            if column == "count"
+            else (hmmrs.Gaussian, real.GaussianHMM)
+        )
         found = [[hmmrs.fit(x, n, family, seed=seed).log_likelihood for seed in range(20)]]
-        found += [[peer(n, random_state=seed, **options).fit(x).score(x) for seed in range(20)] for options in ({}, {"n_iter": 1000, "tol": 1e-4, "implementation": "scaling"})]
+        found += [
+            [peer(n, random_state=seed, **options).fit(x).score(x) for seed in range(20)]
+            for options in ({}, {"n_iter": 1000, "tol": 1e-4, "implementation": "scaling"})
+        ]
         best = np.max(found)
-        rows.append([f"{name}, {column}", n, f"{best:.3f}", *(f"{np.sum(np.array(each) > best - 0.01)} of 20" for each in found)])
+        rows.append(
+            [
+                f"{name}, {column}",
+                n,
+                f"{best:.3f}",
+                *(f"{np.sum(np.array(each) > best - 0.01)} of 20" for each in found),
+            ]
+        )
     return rows
+
+
+def per_call(code, **names):
+    return min(timeit.repeat(code, globals=names, number=20_000, repeat=9)) / 20_000
 
 
 def other_calls():
     source = model("gaussian", 4)
     states, x = source.sample(100_000, seed=0)
     stream, lagged, short = source.stream(), source.stream(lag=10), x[:1000]
-    per_call = lambda code, **names: min(timeit.repeat(code, globals=names, number=20_000, repeat=9)) / 20_000  # noqa: E731
-    band = hmmrs.HMM(np.eye(1, 10_000)[0], sparse.diags_array([0.5, 0.3, 0.2], offsets=[0, 1, 2], shape=(10_000, 10_000)), hmmrs.Gaussian(np.arange(10_000), np.ones(10_000)), normalize=True)
+    band = hmmrs.HMM(
+        np.eye(1, 10_000)[0],
+        sparse.diags_array([0.5, 0.3, 0.2], offsets=[0, 1, 2], shape=(10_000, 10_000)),
+        hmmrs.Gaussian(np.arange(10_000), np.ones(10_000)),
+        normalize=True,
+    )
     walk = band.sample(1000, seed=0).observations
     batch = Batch(x, [100] * 1000)
     classifier = hmmrs.SequenceClassifier(4, seed=0)
@@ -165,7 +309,9 @@ def other_calls():
         "`stream.extend`, 100,000 steps": lambda: stream.extend(x),
         "`log_likelihood`, 10,000 banded states, 1,000 steps": lambda: band.log_likelihood(walk),
         "`expected_counts`, the same": lambda: band.expected_counts(walk),
-        "`SequenceClassifier.fit`, 2 classes, 1,000 × 100 steps": lambda: classifier.fit(batch, np.arange(1000) % 2),
+        "`SequenceClassifier.fit`, 2 classes, 1,000 × 100 steps": lambda: classifier.fit(
+            batch, np.arange(1000) % 2
+        ),
         "`SequenceClassifier.predict`, the same": lambda: classifier.predict(batch),
     }
     return [
@@ -173,22 +319,50 @@ def other_calls():
         *([name, span(seconds(call))] for name, call in calls.items()),
         ["`stream.update`, lag 10", span(per_call("f(0.5)", f=lagged.update))],
         ["`stream.update`", span(per_call("f(0.5)", f=stream.update))],
-        ["`stream.update`, categorical", span(per_call("f(1)", f=model("categorical", 4).stream().update))],
-        ["an empty Python function, for comparison", span(per_call("f(0.5)", f=lambda value: None))],
+        [
+            "`stream.update`, categorical",
+            span(per_call("f(1)", f=model("categorical", 4).stream().update)),
+        ],
+        [
+            "an empty Python function, for comparison",
+            span(per_call("f(0.5)", f=lambda value: None)),
+        ],
     ]
 
 
 def scaling():
-    rows, threads = [["8 states, sequences of 100 steps", "Two threads against one", "Time for ten times the input"]], hmmrs.get_threads()
+    rows, threads = (
+        [
+            [
+                "8 states, sequences of 100 steps",
+                "Two threads against one",
+                "Time for ten times the input",
+            ]
+        ],
+        hmmrs.get_threads(),
+    )
     for family in ("categorical", "diag"):
         source = model(family, 8)
-        small, large = (source.sample([100] * count, seed=0).observations for count in (6000, 60_000))
-        for call in (source.log_likelihood, source.viterbi, source.posterior, source.expected_counts):
+        small, large = (
+            source.sample([100] * count, seed=0).observations for count in (6000, 60_000)
+        )
+        for call in (
+            source.log_likelihood,
+            source.viterbi,
+            source.posterior,
+            source.expected_counts,
+        ):
             times = []
             for count, batch in [(1, large), (2, large), (2, small)]:
                 hmmrs.set_threads(count)
                 times.append(least_seconds(lambda f=call, batch=batch: f(batch), 0.5)[0])
-            rows.append([f"{family}, `{call.__name__}`", f"{times[0] / times[1]:.2f}", f"{times[1] / times[2]:.1f}"])
+            rows.append(
+                [
+                    f"{family}, `{call.__name__}`",
+                    f"{times[0] / times[1]:.2f}",
+                    f"{times[1] / times[2]:.1f}",
+                ]
+            )
     hmmrs.set_threads(threads)
     return rows
 
@@ -196,16 +370,33 @@ def scaling():
 def memory():
     """Each case runs in a new process, and reports its peak resident memory beyond the data."""
     cases = {
-        "`log_likelihood` of 100 million `uint8` symbols": ("m = model('categorical', 4); x = np.tile(m.sample(10**6).observations.astype('u1'), 100)", "m.log_likelihood(x)"),
-        "default `fit` of 8 Gaussian states to one sequence of 10 million steps": ("x = model('gaussian', 8).sample(10**7, seed=0).observations", "hmmrs.fit(x, 8, hmmrs.Gaussian)"),
+        "`log_likelihood` of 100 million `uint8` symbols": (
+            "m = model('categorical', 4); x = np.tile(m.sample(10**6).observations.astype('u1'), "
+            "100)",
+            "m.log_likelihood(x)",
+        ),
+        "default `fit` of 8 Gaussian states to one sequence of 10 million steps": (
+            "x = model('gaussian', 8).sample(10**7, seed=0).observations",
+            "hmmrs.fit(x, 8, hmmrs.Gaussian)",
+        ),
     }
     script = (
         "import hmmrs, numpy as np; from workloads import model; {}\n"
         "read = lambda field: int(open('/proc/self/status').read().split(field)[1].split()[0])\n"
-        "hmmrs.fit; print(5, file=open('/proc/self/clear_refs', 'w'), flush=True); before = read('VmRSS:')\n"
+        "hmmrs.fit; print(5, file=open('/proc/self/clear_refs', 'w'), flush=True); before = "
+        "read('VmRSS:')\n"
         "{}; print(f'{{(read(\"VmHWM:\") - before) / 1024:.1f}} MB')"
     )
-    run = [[name, subprocess.check_output([sys.executable, "-c", script.format(*code)], cwd=Path(__file__).parent, text=True).strip()] for name, code in cases.items() if sys.platform == "linux"]
+    run = [
+        [
+            name,
+            subprocess.check_output(
+                [sys.executable, "-c", script.format(*code)], cwd=Path(__file__).parent, text=True
+            ).strip(),
+        ]
+        for name, code in cases.items()
+        if sys.platform == "linux"
+    ]
     return [["Call", "Peak memory beyond the data"], *run]
 
 

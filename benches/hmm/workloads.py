@@ -44,7 +44,11 @@ def emission(family, n, rng):
         case "multinomial":
             return hmmrs.Multinomial(rng.dirichlet(np.full(6, 3), n), trials=12)
         case "mixture":
-            return hmmrs.GaussianMixture(rng.dirichlet(np.full(3, 5), n), rng.normal(0, 2, (n, 3, 5)), rng.uniform(0.5, 2, (n, 3, 5)))
+            return hmmrs.GaussianMixture(
+                rng.dirichlet(np.full(3, 5), n),
+                rng.normal(0, 2, (n, 3, 5)),
+                rng.uniform(0.5, 2, (n, 3, 5)),
+            )
         case "student-t":
             return hmmrs.StudentT(2.0 * np.arange(n), rng.uniform(0.5, 2, n), np.full(n, 5))
         case "autoregressive":
@@ -67,7 +71,14 @@ def grid():
     ragged = np.random.default_rng(0).geometric(1 / 80, 400).tolist()
     for n in [2, 3, 4, 8, 13, 16, 33, 64, 128, 256, 512]:
         yield "categorical", n, "long", [50_000 if n <= 16 else 500_000 // n]
-    for n, count, steps in [(2, 2500, 20), (4, 2500, 20), (16, 2500, 20), (64, 200, 100), (128, 200, 30), (512, 64, 16)]:
+    for n, count, steps in [
+        (2, 2500, 20),
+        (4, 2500, 20),
+        (16, 2500, 20),
+        (64, 200, 100),
+        (128, 200, 30),
+        (512, 64, 16),
+    ]:
         yield "categorical", n, "batch", [steps] * count
     for n in [4, 33]:
         yield "categorical", n, "ragged", ragged
@@ -88,9 +99,15 @@ def operations(hmm, x, lengths):
     return {
         "likelihood": (lambda: hmm.log_likelihood(x), np.sum),
         "viterbi": (lambda: hmm.viterbi(x), lambda found: np.sum(found.log_prob)),
-        "posterior": (lambda: hmm.posterior(x), lambda rows: getattr(rows, "values", rows)[:, 0].sum()),
+        "posterior": (
+            lambda: hmm.posterior(x),
+            lambda rows: getattr(rows, "values", rows)[:, 0].sum(),
+        ),
         "em": (lambda: hmm.maximize(hmm.expected_counts(x)), lambda new: new.transition[0, 0]),
-        "sample": (lambda: hmm.sample(lengths, seed=0), lambda drawn: len(getattr(drawn.states, "values", drawn.states))),
+        "sample": (
+            lambda: hmm.sample(lengths, seed=0),
+            lambda drawn: len(getattr(drawn.states, "values", drawn.states)),
+        ),
     }
 
 
@@ -103,12 +120,22 @@ def write(root):
         kind, parameters, options = hmm.emission._native.spec()
         folder = root / f"{family}_{n}_{shape}"
         folder.mkdir(parents=True, exist_ok=True)
-        arrays = {"start": hmm.start, "transition": hmm.transition, "values": x.values, "lengths": lengths, **parameters}
+        arrays = {
+            "start": hmm.start,
+            "transition": hmm.transition,
+            "values": x.values,
+            "lengths": lengths,
+            **parameters,
+        }
         for name, array in arrays.items():
             np.asarray(array, "<f8").tofile(folder / f"{name}.f64")
         about = {"family": kind, "states": n, "features": hmm.emission.n_features, **options}
-        expected = {name: answer(call()) for name, (call, answer) in operations(hmm, x, lengths).items()}
+        expected = {
+            name: answer(call()) for name, (call, answer) in operations(hmm, x, lengths).items()
+        }
         for name, pairs in [("about", about), ("expected", expected)]:
-            (folder / f"{name}.txt").write_text("".join(f"{key} {value}\n" for key, value in pairs.items()))
+            (folder / f"{name}.txt").write_text(
+                "".join(f"{key} {value}\n" for key, value in pairs.items())
+            )
         folders.append(folder)
     return folders

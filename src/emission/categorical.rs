@@ -198,6 +198,16 @@ impl Emission for Categorical {
         ))
     }
 
+    fn plain_densities(&self, value: f64, out: &mut [f64]) -> Option<f64> {
+        let (symbol, symbols) = (value as usize, self.table.symbols());
+        (is_whole(value) && symbol < symbols).then(|| {
+            out.iter_mut()
+                .enumerate()
+                .for_each(|(state, out)| *out = self.probs()[state * symbols + symbol]);
+            0.0
+        })
+    }
+
     fn is_symbolic(&self, _feature: usize) -> bool {
         true
     }

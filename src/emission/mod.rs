@@ -93,6 +93,12 @@ pub trait Emission: Any + Send + Sync {
         false
     }
 
+    /// A shortcut for live data. If `value` is a whole, ordinary observation, it may write each
+    /// state's density, none over one, and return the logarithm of what it divided out of them.
+    fn plain_densities(&self, _value: f64, _out: &mut [f64]) -> Option<f64> {
+        None
+    }
+
     /// Whether [`Self::reordered`] works.
     fn can_reorder(&self) -> bool {
         true

@@ -76,6 +76,27 @@ impl Stream {
         (self.state.pending + steps).saturating_sub(self.state.lag)
     }
 
+    /// Takes one observation of one feature by a shortcut, and writes its row. False, with nothing
+    /// changed, if the shortcut does not apply; [`Self::extend`] then does the same job.
+    #[inline]
+    pub fn try_update(&mut self, value: f64, out: &mut [f64]) -> bool {
+        match self.model.states() {
+            states if self.state.lag > 0 || out.len() != states => false,
+            ..=4 => self.take_plain::<4>(value, out),
+            5..=8 => self.take_plain::<8>(value, out),
+            _ => false,
+        }
+    }
+
+    #[inline]
+    fn take_plain<const WIDTH: usize>(&mut self, value: f64, out: &mut [f64]) -> bool {
+        let mut scores = [0.0; WIDTH];
+        let offset = self.model.emission().plain_densities(value, &mut scores[..out.len()]);
+        offset.is_some_and(|offset| {
+            self.state.filter.take_plain(&self.model.chain().0.chain, &scores, offset, out)
+        })
+    }
+
     /// Takes more steps, and writes the [`Self::rows_after`] rows that they complete.
     #[inline]
     pub fn extend(&mut self, data: &Observations, out: &mut [f64]) -> Result<()> {

@@ -101,6 +101,12 @@ impl Edge {
         (0..self.states).for_each(|state| form.set(row, state, self.form.get(&self.row, state)));
     }
 
+    /// Its row, if that is scaled and fills one vector of `WIDTH`.
+    #[inline]
+    pub fn scaled_row<const WIDTH: usize>(&mut self) -> Option<&mut [f64; WIDTH]> {
+        self.row.as_mut_slice().try_into().ok().filter(|_| self.form == Form::Scaled)
+    }
+
     pub fn log_total(&self) -> f64 {
         self.form.log_total([&self.row], self.states)
     }

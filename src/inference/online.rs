@@ -5,7 +5,10 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::advance::Lane;
+use super::chain::Chain;
 use super::edge::{Boundary, Edge};
+use super::form::Form;
+use super::kernel::EXACT_ABOVE;
 use super::lattice::{Lattice, Run};
 use super::packing::Direction::Forward;
 use super::smoothing::Smoothed;
@@ -22,6 +25,37 @@ pub(crate) struct Filter {
 }
 
 impl Filter {
+    /// Takes one step of up to `WIDTH` (4 or 8) states without a lattice, whose set-up would cost
+    /// ten times the arithmetic. False, with nothing changed, unless plain numbers are exact for it.
+    #[inline]
+    pub fn take_plain<const WIDTH: usize>(
+        &mut self,
+        chain: &Chain,
+        scores: &[f64; WIDTH],
+        offset: f64,
+        out: &mut [f64],
+    ) -> bool {
+        let row = self.edge.as_mut().and_then(Edge::scaled_row::<WIDTH>);
+        let (Some(row), Ok((_, packed))) = (row, chain.packed(Forward, Form::Scaled)) else {
+            return false;
+        };
+        let joint: [f64; WIDTH] = std::array::from_fn(|state| row[state] * scores[state]);
+        let mut next = [0.0; WIDTH];
+        for (share, weights) in joint.iter().zip(packed.weights.as_chunks::<WIDTH>().0) {
+            next.iter_mut().zip(weights).for_each(|(next, weight)| *next += share * weight);
+        }
+        if !next[..out.len()].iter().all(|&next| next >= EXACT_ABOVE) {
+            return false;
+        }
+        let total: f64 = joint.iter().sum();
+        let scale = total.recip();
+        out.iter_mut().zip(joint).for_each(|(out, share)| *out = share * scale);
+        *row = next.map(|next| next * scale);
+        self.log_scale += offset + total.ln();
+        self.taken += 1;
+        true
+    }
+
     /// Takes `steps`, writing each one's state probabilities given the past if `out` has room.
     pub fn take(&mut self, trellis: &Trellis, steps: Range<usize>, out: &mut [f64]) -> Result<()> {
         let states = trellis.chain.states();

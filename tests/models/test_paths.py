@@ -82,6 +82,19 @@ def test_a_failed_update_leaves_the_stream_as_it_was(lag):
     assert stream.log_likelihood == pytest.approx(np.log(0.25))
 
 
+@pytest.mark.parametrize("n_states", [1, 2, 3, 4, 5, 8, 9])
+def test_single_updates_match_the_filter(n_states):
+    gaussian = Gaussian(np.arange(n_states), np.ones(n_states))
+    for model in (random_model(n_states), random_model(n_states, gaussian)):
+        x = model.sample(60, seed=0).observations.tolist()
+        x[20], x[40] = None, 1e6 if model.emission is gaussian else 0
+        stream = model.stream()
+        assert_allclose([stream.update(step) for step in x], model.filter(x), atol=1e-12)
+        assert stream.log_likelihood == pytest.approx(model.log_likelihood(x), rel=1e-13)
+        with pytest.raises(ValueError, match="inf at position 60"):
+            stream.update(np.inf)
+
+
 def test_a_stream_does_not_grow():
     stream = G.stream(lag=5)
     stream.extend(G.sample(20_000, seed=0).observations)

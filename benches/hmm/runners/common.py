@@ -33,17 +33,27 @@ class Workload:
 
     def __init__(self, folder):
         about = read_pairs(folder / "about.txt")
-        self.family, self.covariance, self.trials = about["family"], about.get("covariance"), int(about.get("trials", 0))
+        self.family, self.covariance, self.trials = (
+            about["family"],
+            about.get("covariance"),
+            int(about.get("trials", 0)),
+        )
         self.n, self.d = n, d = int(about["states"]), int(about["features"])
         vars(self).update({path.stem: np.fromfile(path, "<f8") for path in folder.glob("*.f64")})
         self.transition, self.lengths = self.transition.reshape(n, n), self.lengths.astype(int)
-        self.values = self.values.reshape(-1, d).astype(int if self.family in ("categorical", "poisson", "multinomial") else float)
+        self.values = self.values.reshape(-1, d).astype(
+            int if self.family in ("categorical", "poisson", "multinomial") else float
+        )
         self.is_even = len(set(self.lengths)) == 1
         lead = (n, 3) if self.family == "gaussian-mixture" else (n,)
         for name in {"probs", "rates", "means", "weights", "coefficients"} & set(vars(self)):
-            setattr(self, name, getattr(self, name).reshape(*lead[: 2 if name == "means" else 1], -1))
+            setattr(
+                self, name, getattr(self, name).reshape(*lead[: 2 if name == "means" else 1], -1)
+            )
         if self.covariance:
-            self.covariances = self.covariances.reshape(*lead, *[d] * (2 if self.covariance in ("full", "tied") else 1))
+            self.covariances = self.covariances.reshape(
+                *lead, *[d] * (2 if self.covariance in ("full", "tied") else 1)
+            )
 
     def log_densities(self, x, xp, special):
         """(..., T, D) observations to (..., T, N), with NumPy or JAX as ``xp``."""
@@ -59,26 +69,56 @@ class Workload:
                 return diagonal(self.means, self.covariances)
             case "gaussian":
                 whitening = np.linalg.inv(np.linalg.cholesky(self.covariances))
-                white = x @ whitening.reshape(-1, self.d).T - (whitening @ self.means[..., None]).ravel()
+                white = (
+                    x @ whitening.reshape(-1, self.d).T
+                    - (whitening @ self.means[..., None]).ravel()
+                )
                 squares = (white**2).reshape(*x.shape[:-1], self.n, self.d).sum(-1)
                 return -0.5 * (squares + np.linalg.slogdet(2 * np.pi * self.covariances)[1])
             case "gaussian-mixture":
-                parts = diagonal(self.means.reshape(-1, self.d), self.covariances.reshape(-1, self.d))
-                return special.logsumexp(parts.reshape(*x.shape[:-1], self.n, -1) + np.log(self.weights), axis=-1)
+                parts = diagonal(
+                    self.means.reshape(-1, self.d), self.covariances.reshape(-1, self.d)
+                )
+                return special.logsumexp(
+                    parts.reshape(*x.shape[:-1], self.n, -1) + np.log(self.weights), axis=-1
+                )
             case "poisson":
-                return x @ np.log(self.rates.T) - self.rates.sum(1) - special.gammaln(x + 1.0).sum(-1, keepdims=True)
+                return (
+                    x @ np.log(self.rates.T)
+                    - self.rates.sum(1)
+                    - special.gammaln(x + 1.0).sum(-1, keepdims=True)
+                )
             case "multinomial":
-                return x @ np.log(self.probs.T) + special.gammaln(self.trials + 1.0) - special.gammaln(x + 1.0).sum(-1, keepdims=True)
+                return (
+                    x @ np.log(self.probs.T)
+                    + special.gammaln(self.trials + 1.0)
+                    - special.gammaln(x + 1.0).sum(-1, keepdims=True)
+                )
             case "student-t":
-                peaks = special.gammaln((self.dofs + 1) / 2) - special.gammaln(self.dofs / 2) - np.log(self.scales * np.sqrt(np.pi * self.dofs))
-                return peaks - (self.dofs + 1) / 2 * xp.log1p(((x - self.means.T) / self.scales) ** 2 / self.dofs)
+                peaks = (
+                    special.gammaln((self.dofs + 1) / 2)
+                    - special.gammaln(self.dofs / 2)
+                    - np.log(self.scales * np.sqrt(np.pi * self.dofs))
+                )
+                return peaks - (self.dofs + 1) / 2 * xp.log1p(
+                    ((x - self.means.T) / self.scales) ** 2 / self.dofs
+                )
             case "autoregressive":
-                errors = x - self.intercepts - sum(xp.roll(x, lag + 1, axis=-2) * column for lag, column in enumerate(self.coefficients.T))
+                errors = (
+                    x
+                    - self.intercepts
+                    - sum(
+                        xp.roll(x, lag + 1, axis=-2) * column
+                        for lag, column in enumerate(self.coefficients.T)
+                    )
+                )
                 logs = -0.5 * (errors**2 / self.covariances + np.log(2 * np.pi * self.covariances))
                 return logs * (np.arange(x.shape[-2]) >= self.coefficients.shape[1])[:, None]
 
     def moments(self, x, gamma, xp):
-        """The sums that an M-step needs, for flat (T, D) observations; less for the richer families."""
+        """The sums that an M-step needs, for flat (T, D) observations; less for the richer
+        families.
+        """
         if self.family == "categorical":
             return gamma.T @ (x == xp.arange(self.probs.shape[1]))
         if self.covariance in ("full", "tied"):

@@ -3,7 +3,12 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
-from dynamax.hidden_markov_model import CategoricalHMM, hmm_filter, hmm_posterior_mode, hmm_two_filter_smoother
+from dynamax.hidden_markov_model import (
+    CategoricalHMM,
+    hmm_filter,
+    hmm_posterior_mode,
+    hmm_two_filter_smoother,
+)
 from jax.scipy import special
 
 from .common import main
@@ -28,15 +33,27 @@ def operations(w):
     def iterate(start, transition, x):
         smoothed = each(hmm_two_filter_smoother, start, transition, x)
         moves = smoothed.trans_probs.sum(axis=0)
-        return moves / moves.sum(axis=1, keepdims=True), w.moments(x.reshape(-1, w.d), smoothed.smoothed_probs.reshape(-1, w.n), jnp)
+        return moves / moves.sum(axis=1, keepdims=True), w.moments(
+            x.reshape(-1, w.d), smoothed.smoothed_probs.reshape(-1, w.n), jnp
+        )
 
     def path_log_prob(paths):
-        logs = np.take_along_axis(np.asarray(w.log_densities(x, jnp, special)), np.asarray(paths)[..., None], axis=2)
-        return np.log(w.start[paths[:, 0]]).sum() + np.log(w.transition[paths[:, :-1], paths[:, 1:]]).sum() + logs.sum()
+        logs = np.take_along_axis(
+            np.asarray(w.log_densities(x, jnp, special)), np.asarray(paths)[..., None], axis=2
+        )
+        return (
+            np.log(w.start[paths[:, 0]]).sum()
+            + np.log(w.transition[paths[:, :-1], paths[:, 1:]]).sum()
+            + logs.sum()
+        )
 
     if w.family == "categorical":
         model = CategoricalHMM(w.n, 1, w.probs.shape[1])
-        parameters, _ = model.initialize(initial_probs=start, transition_matrix=transition, emission_probs=jnp.asarray(w.probs)[:, None, :])
+        parameters, _ = model.initialize(
+            initial_probs=start,
+            transition_matrix=transition,
+            emission_probs=jnp.asarray(w.probs)[:, None, :],
+        )
 
     def sample(_start, _transition, x):
         keys = jax.random.split(jax.random.key(x[0, 0, 0]), len(w.lengths))
@@ -44,7 +61,10 @@ def operations(w):
 
     table = {
         "likelihood": (lambda *args: each(hmm_filter, *args).marginal_loglik, np.sum),
-        "posterior": (lambda *args: each(hmm_two_filter_smoother, *args).smoothed_probs, lambda rows: np.asarray(rows)[real][:, 0].sum()),
+        "posterior": (
+            lambda *args: each(hmm_two_filter_smoother, *args).smoothed_probs,
+            lambda rows: np.asarray(rows)[real][:, 0].sum(),
+        ),
     }
     if w.is_even:
         table["viterbi"] = (lambda *args: each(hmm_posterior_mode, *args), path_log_prob)

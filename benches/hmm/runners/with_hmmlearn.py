@@ -24,7 +24,9 @@ def estimator(w):
         case "gaussian":
             model = hmm.GaussianHMM(w.n, w.covariance)
             model.n_features, model.means_ = w.d, w.means
-            model.covars_ = {"tied": w.covariances[0], "spherical": w.covariances[:, 0]}.get(w.covariance, w.covariances)
+            model.covars_ = {"tied": w.covariances[0], "spherical": w.covariances[:, 0]}.get(
+                w.covariance, w.covariances
+            )
         case "gaussian-mixture":
             model = hmm.GMMHMM(w.n, w.weights.shape[1])
             model.weights_, model.means_, model.covars_ = w.weights, w.means, w.covariances
@@ -54,7 +56,10 @@ def operations(w):
         "viterbi": (lambda: model.decode(x, lengths), lambda found: found[0]),
         "posterior": (lambda: model.predict_proba(x, lengths), lambda rows: rows[:, 0].sum()),
         "em": (iterate, lambda new: new.transmat_[0, 0]),
-        "sample": (lambda: [model.sample(steps) for steps in w.lengths], lambda drawn: sum(len(part[1]) for part in drawn)),
+        "sample": (
+            lambda: [model.sample(steps) for steps in w.lengths],
+            lambda drawn: sum(len(part[1]) for part in drawn),
+        ),
     }
 
 

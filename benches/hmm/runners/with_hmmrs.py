@@ -1,7 +1,8 @@
 """hmmrs, from Python."""
 
-import hmmrs
 import workloads
+
+import hmmrs
 
 from .common import main
 

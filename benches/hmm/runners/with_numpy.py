@@ -40,7 +40,9 @@ def operations(w):
     def iterate():
         alpha, ahead, gamma = smooth()
         moves = w.transition * (alpha[:-1].reshape(-1, w.n).T @ ahead[1:].reshape(-1, w.n))
-        return moves / moves.sum(axis=1, keepdims=True), w.moments(x.transpose(1, 0, 2).reshape(-1, w.d), gamma.reshape(-1, w.n), np)
+        return moves / moves.sum(axis=1, keepdims=True), w.moments(
+            x.transpose(1, 0, 2).reshape(-1, w.d), gamma.reshape(-1, w.n), np
+        )
 
     def viterbi():
         delta, incoming = logs(), np.log(w.transition.T.copy())
@@ -54,12 +56,19 @@ def operations(w):
 
     def sample():
         rows = np.vstack([w.transition, w.start]).cumsum(axis=1)[:, :-1]
-        states, draws, state = np.empty((steps, count), int), rng.random((steps, count, 1)), np.full(count, w.n)
+        states, draws, state = (
+            np.empty((steps, count), int),
+            rng.random((steps, count, 1)),
+            np.full(count, w.n),
+        )
         for t in range(steps):
             states[t] = state = (rows[state] < draws[t]).sum(axis=1)
         if w.family == "categorical":
             return (w.probs.cumsum(axis=1)[states] < rng.random((steps, count, 1))).sum(axis=2)
-        return (w.means[states] + np.sqrt(w.covariances)[states] * rng.standard_normal((steps, count, w.d)))[..., 0]
+        return (
+            w.means[states]
+            + np.sqrt(w.covariances)[states] * rng.standard_normal((steps, count, w.d))
+        )[..., 0]
 
     can_sample = w.family == "categorical" or (w.family == "gaussian" and w.covariances.ndim == 2)
     return {

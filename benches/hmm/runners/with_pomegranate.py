@@ -20,7 +20,10 @@ def operations(w):
         else:
             kind = "diag" if w.covariances.ndim == 2 else "full"
             pairs = zip(torch.tensor(w.means), torch.tensor(w.covariances), strict=True)
-            states = [Normal(mean, covariance, covariance_type=kind, check_data=False) for mean, covariance in pairs]
+            states = [
+                Normal(mean, covariance, covariance_type=kind, check_data=False)
+                for mean, covariance in pairs
+            ]
         # It insists on end probabilities. Even ones only add a constant to the log-likelihood.
         edges, starts, ends = map(torch.tensor, (w.transition, w.start, [1 / w.n] * w.n))
         return DenseHMM(states, edges, starts, ends, check_data=False).double()

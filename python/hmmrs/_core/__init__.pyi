@@ -1,5 +1,20 @@
 from os import PathLike
 
+from . import models, text
+
+__all__ = [
+    "ImpossibleSequence",
+    "__version__",
+    "get_threads",
+    "models",
+    "read_model",
+    "set_simd_level",
+    "set_threads",
+    "simd_level",
+    "text",
+    "write_model",
+]
+
 __version__: str
 
 class ImpossibleSequence(ValueError): ...

@@ -205,7 +205,8 @@ class Multinomial(Builtin, family="multinomial"):
                 f"Multinomial takes a row of counts at each step, not the shape {counts.shape}; "
                 "for symbols, use Categorical"
             )
-        totals = counts.sum(axis=1, dtype=float)
+        with np.errstate(all="ignore"):
+            totals = counts.sum(axis=1, dtype=float)
         least, most = np.fmin.reduce(totals, initial=np.inf), np.fmax.reduce(totals, initial=0)
         if trials is None and least == most < 2**32:
             trials = int(most)

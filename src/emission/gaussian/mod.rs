@@ -404,6 +404,17 @@ impl Emission for Gaussian {
         ))
     }
 
+    fn plain_densities(&self, value: f64, out: &mut [f64]) -> Option<f64> {
+        let (Spread::Diagonal(terms), 1) = (&self.spread, self.features) else { return None };
+        let mut top = f64::NEG_INFINITY;
+        for ((out, mean), (unit, peak)) in out.iter_mut().zip(&self.means).zip(terms) {
+            *out = peak - ((value - mean) * unit).powi(2);
+            top = if *out > top { *out } else { top };
+        }
+        out.iter_mut().for_each(|out| *out = (*out - top).exp());
+        top.is_finite().then_some(top)
+    }
+
     fn cost(&self) -> usize {
         1 + self.states() / 2 + self.means.len() / 10 + self.covariances.len() / 60
     }

@@ -145,6 +145,10 @@ impl<'py, T: Element + bytemuck::Pod> Output<'py, T> {
         unsafe { std::slice::from_raw_parts_mut(self.0.data(), self.0.len()) }
     }
 
+    pub fn py(&self) -> Python<'py> {
+        self.0.py()
+    }
+
     pub fn finish(self) -> Bound<'py, PyAny> {
         self.0.into_any()
     }

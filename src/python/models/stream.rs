@@ -35,16 +35,13 @@ impl PyStream {
             .cast_into()?)
     }
 
-    /// Takes `data`, and gives the rows that it completes this shape.
-    #[inline]
+    /// Takes `data`, and fills `out` with the rows that it completes.
     fn take<'py>(
         &mut self,
-        py: Python<'py>,
         data: &Observations,
-        shape: &[usize],
+        mut out: Output<'py, f64>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let mut out = Output::new(py, shape)?;
-        let rows = out.values();
+        let (py, rows) = (out.py(), out.values());
         let large = must_detach(
             self.stream.model(),
             data.steps().saturating_mul(self.stream.lag().saturating_add(1)),
@@ -90,10 +87,17 @@ impl PyStream {
         let rows = self.stream.rows_after(1);
         let shape = [rows * self.stream.model().states()];
         let row = match value {
-            Some(value) => self.take(py, &Observations::new(&[value]), &shape)?,
+            Some(value) => {
+                let mut out = Output::new(py, &shape)?;
+                if self.stream.try_update(value, out.values()) {
+                    out.finish()
+                } else {
+                    self.take(&Observations::new(&[value]), out)?
+                }
+            }
             None => {
                 let chunk = self.encoded(PyList::new(py, [observation])?.as_any())?;
-                self.take(py, &observations(&chunk, None)?, &shape)?
+                self.take(&observations(&chunk, None)?, Output::new(py, &shape)?)?
             }
         };
         Ok((rows == 1).then_some(row))
@@ -104,11 +108,8 @@ impl PyStream {
     fn extend<'py>(&mut self, chunk: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         let values = self.encoded(chunk)?;
         let data = observations(&values, None)?;
-        self.take(
-            chunk.py(),
-            &data,
-            &[self.stream.rows_after(data.steps()), self.stream.model().states()],
-        )
+        let shape = [self.stream.rows_after(data.steps()), self.stream.model().states()];
+        self.take(&data, Output::new(chunk.py(), &shape)?)
     }
 
     /// Return the rows of the last ``lag`` steps, given all that has arrived. The stream can go on.

@@ -27,31 +27,50 @@ fn least_seconds<T>(mut call: impl FnMut() -> hmmrs::Result<T>) -> hmmrs::Result
 
 fn run(folder: &Path) -> Result<(), Box<dyn Error>> {
     let about = std::fs::read_to_string(folder.join("about.txt"))?;
-    let options: BTreeMap<String, String> = about.lines().filter_map(|line| line.split_once(' ')).map(|(key, value)| (key.into(), value.into())).collect();
-    let (states, features): (usize, usize) = (options["states"].parse()?, options["features"].parse()?);
+    let options: BTreeMap<String, String> = about
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+        .map(|(key, value)| (key.into(), value.into()))
+        .collect();
+    let (states, features): (usize, usize) =
+        (options["states"].parse()?, options["features"].parse()?);
     let mut arrays = BTreeMap::new();
     for entry in folder.read_dir()? {
         let entry = entry?;
         if let Some(name) = entry.file_name().to_string_lossy().strip_suffix(".f64") {
-            let values = std::fs::read(entry.path())?.as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes)).collect();
-            arrays.insert(name.to_owned(), Array { shape: vec![states], values, is_positive: false });
+            let values = std::fs::read(entry.path())?
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&bytes| f64::from_le_bytes(bytes))
+                .collect();
+            arrays
+                .insert(name.to_owned(), Array { shape: vec![states], values, is_positive: false });
         }
     }
-    let [start, transition, values, lengths] = ["start", "transition", "values", "lengths"].map(|name| arrays[name].values.clone());
-    let emission = Spec { family: options["family"].clone(), options, arrays, parts: Vec::new() }.build()?;
-    let model = Hmm::from_parts(MarkovChain::new(start, Matrix::dense(states, &transition)?)?, emission)?;
+    let [start, transition, values, lengths] =
+        ["start", "transition", "values", "lengths"].map(|name| arrays[name].values.clone());
+    let emission =
+        Spec { family: options["family"].clone(), options, arrays, parts: Vec::new() }.build()?;
+    let model =
+        Hmm::from_parts(MarkovChain::new(start, Matrix::dense(states, &transition)?)?, emission)?;
     let lengths: Vec<usize> = lengths.into_iter().map(|length| length as usize).collect();
     let data = Observations::rows(&values, features)?.with_lengths(lengths.iter().copied())?;
-    let (mut path, mut rows, mut drawn) = (vec![0; data.steps()], vec![0.0; data.steps() * states], values.clone());
+    let (mut path, mut rows, mut drawn) =
+        (vec![0; data.steps()], vec![0.0; data.steps() * states], values.clone());
 
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     let (seconds, totals) = least_seconds(|| model.log_likelihood(&data))?;
     println!("{name} likelihood {seconds} {}", totals.iter().sum::<f64>());
-    let (seconds, totals) = least_seconds(|| model.infer(&data, |trellis| trellis.viterbi(&mut path)))?;
+    let (seconds, totals) =
+        least_seconds(|| model.infer(&data, |trellis| trellis.viterbi(&mut path)))?;
     println!("{name} viterbi {seconds} {}", totals.iter().sum::<f64>());
-    let (seconds, _) = least_seconds(|| model.infer(&data, |trellis| trellis.posterior(&mut rows)))?;
+    let (seconds, _) =
+        least_seconds(|| model.infer(&data, |trellis| trellis.posterior(&mut rows)))?;
     println!("{name} posterior {seconds} {}", rows.iter().step_by(states).sum::<f64>());
-    let (seconds, new) = least_seconds(|| maximize(&model, &Counts::expect(&model, &data)?, &UpdateOptions::default()))?;
+    let (seconds, new) = least_seconds(|| {
+        maximize(&model, &Counts::expect(&model, &data)?, &UpdateOptions::default())
+    })?;
     println!("{name} em {seconds} {}", new.chain().transition().get(0, 0));
     let (seconds, ()) = least_seconds(|| model.sample(&lengths, 0, &mut path, &mut drawn))?;
     println!("{name} sample {seconds} {}", path.len());
