@@ -9,7 +9,7 @@ import re
 from statistics import geometric_mean
 
 import matplotlib.pyplot as plt
-from sections import span
+from timing import span
 from workloads import OPERATIONS, grid
 
 WORKLOADS = {

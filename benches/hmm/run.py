@@ -108,8 +108,9 @@ def main():
             ).returncode
         )
 
+    import alone
+    import beside_hmmlearn
     import report
-    import sections
     import workloads
 
     results = json.loads(RESULTS.read_text()) if arguments.only is not None else {"grid": {}}
@@ -118,7 +119,7 @@ def main():
         if (arguments.only is None or name in arguments.only) and (runner := prepare()):
             print("running", name, file=sys.stderr)
             results["grid"][name] = measure(*runner, folders)
-    for section in sections.ALL:
+    for section in alone.ALL + beside_hmmlearn.ALL:
         if arguments.only is None or section.__name__ in arguments.only:
             print("running", section.__name__, file=sys.stderr)
             results[section.__name__] = section()

@@ -122,12 +122,14 @@ impl Arithmetic for Scaled {
     }
 }
 
-/// Mantissas drift from [1, 2) by a factor of at most three times the number of states a step,
-/// so they need tidying only every [`Wide::STEPS_BETWEEN_TIDYING`] steps.
 pub(super) struct Wide;
 
 impl Wide {
-    pub const STEPS_BETWEEN_TIDYING: usize = 12;
+    /// Mantissas grow by under four times the number of states a step. Kept under 2^256, three of
+    /// them can still be multiplied.
+    pub fn steps_between_tidying(states: usize) -> usize {
+        256 / (3 + states.ilog2() as usize)
+    }
 }
 
 impl Arithmetic for Wide {
