@@ -108,20 +108,6 @@ pub fn split<T>(
     sizes.into_iter().map(move |size| values.split_off_mut(..size).expect("the sizes fit"))
 }
 
-/// Runs two different jobs side by side.
-pub fn join<A: Send, B: Send>(
-    first: impl FnOnce() -> Result<A> + Send,
-    second: impl FnOnce() -> Result<B> + Send,
-) -> Result<(A, B)> {
-    let (mut a, mut b) = (None, None);
-    let jobs: [Box<dyn FnOnce() -> Result<()> + Send>; 2] = [
-        Box::new(|| first().map(|value| a = Some(value))),
-        Box::new(|| second().map(|value| b = Some(value))),
-    ];
-    map(jobs, |job| job())?;
-    a.zip(b).ok_or(Error::Cancelled)
-}
-
 /// Runs `work` once on each of `lanes` threads, this one included.
 fn broadcast(lanes: usize, work: &(dyn Fn() + Sync)) -> Result<()> {
     struct Leave(bool);
