@@ -13,7 +13,9 @@ MOST_ROWS = 20
 def brief(value: Any) -> str:
     """One value, with long arrays and lists shortened."""
     if isinstance(value, np.ndarray):
-        return np.array2string(value, precision=4, separator=", ", threshold=64, edgeitems=2)
+        return np.array2string(
+            value, separator=", ", threshold=64, edgeitems=2, formatter={"all": "{:.7g}".format}
+        )
     if isinstance(value, tuple) and len(value) > MOST_ROWS:
         return f"({', '.join(map(repr, value[:6]))}, ... {len(value) - 6} more)"
     if isinstance(value, tuple) and any("\n" in repr(item) for item in value):
@@ -38,7 +40,7 @@ def cell(value: Any) -> str:
     """One cell of a table."""
     if isinstance(value, np.ndarray):
         return np.array2string(
-            value.ravel(), precision=3, threshold=6, edgeitems=2, max_line_width=999
+            value.ravel(), 999, threshold=6, edgeitems=2, formatter={"all": "{:.4g}".format}
         )
     return f"{value:.5g}" if isinstance(value, float) else str(value)
 

@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from ._checks import Floats, Seed, seed_of, whole
 from ._core import ImpossibleSequence
-from .emissions import Categorical, Gaussian
+from .emissions import Gaussian
 from .learning import fit
-from .learning.settings import emission_template
+from .learning.settings import emission_template, skipping_unknown
 from .sequences import Batch
 
 
@@ -21,7 +21,7 @@ class SequenceClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     The options are those of ``hmmrs.fit``. Three defaults differ, since a class's model must also
     explain sequences that it has not seen: a ``pseudocount``, some ``shrinkage``, and a looser
-    ``tol``. ``covariance``, ``components``, ``order`` and ``symbols`` go to the family if given.
+    ``tol``. Options of a family go to it if given, and unknown symbols are skipped.
 
     After fitting, ``classes_`` holds the classes, ``models_`` their models, and ``class_prior_``
     their shares of the training sequences.
@@ -36,7 +36,9 @@ class SequenceClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         covariance: str | None = None,
         components: int | None = None,
         order: int | None = None,
+        trials: int | None = None,
         symbols: Iterable[Hashable] | None = None,
+        n_symbols: int | None = None,
         topology: str = "ergodic",
         stationary: bool = False,
         restarts: int | None = None,
@@ -67,11 +69,11 @@ class SequenceClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             seed_of(options.pop("seed")),
         )
         shape = {
-            name: options.pop(name) for name in ("covariance", "components", "order", "symbols")
+            name: options.pop(name)
+            for name in ("covariance", "components", "order", "trials", "symbols", "n_symbols")
         }
         shape = {name: value for name, value in shape.items() if value is not None}
-        if family is Categorical:
-            shape["unknown"] = "missing"
+        family, shape = skipping_unknown(family, shape)
         # One template for all classes, so that they agree on the symbols.
         template = emission_template(batch.values, count, family, shape)._public()
         classes, members = np.unique(labels, return_inverse=True)

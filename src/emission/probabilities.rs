@@ -30,7 +30,7 @@ pub(crate) fn check_row(
     let shown = (sum * 1e12).round() / 1e12;
     ensure!(
         normalize || (sum - 1.0).abs() <= TOLERANCE,
-        "{} sums to {shown}, not 1; pass normalize=True to rescale it",
+        "{} sums to {shown}, not 1; normalize=True in the same call would rescale it",
         name()
     );
     Ok(sum)

@@ -218,9 +218,21 @@ impl Emission for StudentT {
         // So wide a curve gives every step the same precision, and so yields plain moments.
         let states = self.states();
         let flat = Self::new(vec![0.0; states], vec![1e140; states], vec![MOST_DOFS; states])?;
-        let moments = assignment.refit(&flat)?;
-        let dofs = (0..states).map(|_| random.random_range(4.0..16.0)).collect();
-        assignment.estimate(&Self::new(moments.means.clone(), moments.scales.clone(), dofs)?)
+        let mut curves = assignment.refit(&flat)?;
+        let dofs: Vec<f64> = (0..states).map(|_| random.random_range(3.0..10.0)).collect();
+        let heavy =
+            |curves: &Self| Self::new(curves.means.clone(), curves.scales.clone(), dofs.clone());
+        // An outlier inflates plain moments. Each round with heavy tails takes back some of that.
+        for _ in 0..200 {
+            let next = assignment.refit(&heavy(&curves)?)?;
+            let is_settled =
+                next.scales.iter().zip(&curves.scales).all(|(new, old)| *new > 0.8 * old);
+            curves = next;
+            if is_settled {
+                break;
+            }
+        }
+        assignment.estimate(&heavy(&curves)?)
     }
 
     fn has_latent_variables(&self) -> bool {

@@ -76,6 +76,9 @@ impl Standardized {
                 axes.extend((0..states.min(4)).map(|_| scatter_symbols(values, random)));
                 continue;
             }
+            // Rough guesses ignore how far out a value is, so that no outlier can win a state in all.
+            let reach = if rounds > 5 { f32::INFINITY } else { 3.0 };
+            let values: Vec<f32> = values.iter().map(|value| value.clamp(-reach, reach)).collect();
             axes.push(values.clone());
             if window > 1 {
                 let (spread, roughness) =

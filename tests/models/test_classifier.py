@@ -7,7 +7,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_val_score
 
-from hmmrs import HMM, Batch, Categorical, SequenceClassifier
+from hmmrs import HMM, Batch, Categorical, Gaussian, SequenceClassifier
 
 from .reference import G
 
@@ -38,6 +38,12 @@ def test_symbols_that_a_class_or_the_training_data_lacks():
         ["aaab", "abaa", "cccb", "bccc"], [0, 0, 1, 1]
     )
     assert classifier.predict(["aacaa", "ccxa"]).tolist() == [0, 1]
+
+
+def test_unknown_symbols_among_mixed_columns():
+    classifier = SequenceClassifier(1, [Gaussian, Categorical])
+    classifier.fit([[(0.0, "a"), (1.0, "a")], [(8.0, "b"), (9.0, "b")]], [0, 1])
+    assert classifier.predict([[(8.5, "z")]]).tolist() == [1]
 
 
 def test_bad_input_is_named():

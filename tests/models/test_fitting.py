@@ -158,6 +158,25 @@ def test_the_floor_ignores_the_distance_between_states():
     assert_allclose(hmmrs.fit(x, 2, Gaussian).model.emission.covariances, [1, 1e-4], rtol=0.15)
 
 
+@pytest.mark.parametrize("outlier", [1e4, 1e6, 1e30])
+def test_student_t_shrugs_off_an_outlier(outlier):
+    x = [*HMM(G.start, STICKY, Gaussian([0, 4], [1, 1])).sample(300, seed=1).observations, outlier]
+    for seed in range(5):
+        assert_allclose(hmmrs.fit(x, 2, StudentT, seed=seed).model.emission.means, [0, 4], atol=0.3)
+
+
+def test_select_says_when_a_collapse_overrules_the_criterion():
+    x = np.tile(np.r_[np.zeros(50), np.random.default_rng(0).normal(10, 1, 50)], 3)
+    with pytest.warns(UserWarning, match=r"use fits\[2\]"):
+        hmmrs.select(x, [1, 2], Gaussian)
+
+
+def test_a_whole_sequence_may_be_unlabelled():
+    states, x = G.sample([100, 100], seed=0)
+    fit = hmmrs.fit(x, 2, Gaussian, labels=[1 - states[0], None])
+    assert_allclose(fit.model.emission.means, [10, 0], atol=0.3)
+
+
 def test_small_independent_columns_stay_uncorrelated():
     x = np.random.default_rng(0).normal(0, 0.01, (2000, 2))
     (matrix,) = hmmrs.fit(x, 1, Gaussian).model.emission.covariances
@@ -241,6 +260,8 @@ def test_markov_chain_fit():
     assert chain.states == ("fog", "rain", "sun")
     assert_allclose(chain.transition, [[1, 0, 0], [0, 1, 0], [0, 0.5, 0.5]])
     assert_allclose(MarkovChain.fit([0, 0, 1], pseudocount=1).transition, [[0.5, 0.5], [0.5, 0.5]])
+    for table in (np.array([[0, 1, 0], [1, 1, 0]]), [(0, 1, 0), (1, 1, 0)]):
+        assert_allclose(MarkovChain.fit(table).transition, [[0, 1], [2 / 3, 1 / 3]])
     truth = MarkovChain([0.3, 0.7], STICKY)
     assert_allclose(
         MarkovChain.fit(truth.sample([50] * 2000, seed=0)).transition, STICKY, atol=0.01
@@ -280,6 +301,7 @@ def test_an_impossible_sequence_under_init():
         (([1.0, np.inf], 2, Gaussian), {}, "inf at position 1"),
         (([1e200, -1e200, 3e200], 1, Gaussian), {}, "too large"),
         (([1, 2.5], 2, Poisson), {}, "2.5 at position 1"),
+        (([[0, 1, 0], [1, 1, 0]], 2, Categorical), {}, "Batch"),
         (([1, 10**12], 2, Categorical), {}, "symbols="),
         (([1.0, 2], 2, Gaussian), {"covariance": "diagonal"}, "covariance must be one of"),
         (([1.0, 2], 2, Poisson), {"covariance": "diag"}, "'covariance'"),

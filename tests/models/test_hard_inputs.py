@@ -173,6 +173,25 @@ def test_ways_to_make_a_batch():
     )
 
 
+def test_interleaved_rows_stay_lined_up_with_their_frame():
+    states, x = G.sample(300, seed=1)
+    frame = pd.DataFrame({"id": np.tile([3, 1, 2], 100), "x": x, "state": states})
+    batch = Batch(frame[["id", "x"]], by="id")
+    assert_array_equal(G.viterbi(batch).states.in_row_order(), states)
+    assert_allclose(
+        hmmrs.fit(batch, 2, Gaussian, labels=frame["state"]).model.emission.means, [0, 10], atol=0.3
+    )
+    with pytest.raises(ValueError, match="either order"):
+        hmmrs.fit(batch, 2, Gaussian, labels=states)
+
+
+def test_a_step_with_several_features_may_be_one_missing_value():
+    mixed = HMM(C.start, STICKY, Independent([G.emission, NAMED.emission]))
+    for model, step in [(PLANE, (1.0, 2.0)), (mixed, (1.0, "a"))]:
+        assert model.log_likelihood([None, step]) == pytest.approx(model.log_likelihood([step]))
+        assert_allclose([model.stream().update(None), model.stream().update(np.nan)], 0.5)
+
+
 def test_empty_input():
     for model in (C, G, NAMED, PLANE):
         assert model.log_likelihood([]) == 0.0
@@ -309,4 +328,5 @@ def test_a_model_is_immutable():
 def test_repr_rebuilds_a_small_model():
     for model in (NAMED, PLANE, HMM(C.start, STICKY, Independent([G.emission, PLANE.emission]))):
         assert repr(eval(repr(model), globals())) == repr(model)
+    assert "[1e-05, 4e-09]" in repr(Gaussian([0, 0], [1e-5, 4e-9]))
     assert "&lt;b&gt;" in HMM(C.start, STICKY, C.emission, states=["<b>", "c"])._repr_html_()

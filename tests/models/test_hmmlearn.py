@@ -246,6 +246,19 @@ def test_right_where_hmmlearn_is_not():
     assert not hmm.GaussianHMM(3, n_iter=2, tol=1e-9, random_state=0).fit(X).monitor_.converged
 
 
+def test_typed_probabilities_and_a_row_of_symbols():
+    ours, theirs, _ = twins("categorical", n_features=6)
+    ours.emissionprob_ = theirs.emissionprob_ = np.full((2, 6), 0.166667)
+    theirs.n_features, X = 6, np.array([[0, 5, 1, 0]])
+    assert ours.score(X) == pytest.approx(theirs.score(X.T), abs=1e-4)
+    assert_allclose(
+        ours._compute_log_likelihood(X.T), theirs._compute_log_likelihood(X.T), atol=1e-5
+    )
+    ours.startprob_ = [0.5, 0.6]
+    with pytest.raises(ValueError, match="startprob_ must sum to 1"):
+        ours.score(X)
+
+
 def test_given_means_keep_their_states():
     truth, _, X = twins("diag")
     estimator = hmm.GaussianHMM(2, init_params="stc")

@@ -10,6 +10,7 @@ from .._checks import Floats, Immutable, Indices, read_only
 from .._core import models as core
 from .._display import call_text
 from ..sequences import Lengths, as_numbers
+from ..sequences.arrays import widen_gaps
 
 
 class Emission:
@@ -154,7 +155,8 @@ class Builtin(Immutable, Emission):
 
     def _encode(self, x: Any, lengths: Lengths) -> NDArray[Any]:
         """Observations as the numbers that the core reads."""
-        return as_numbers(x, lengths)
+        values = as_numbers(x, lengths)
+        return values if self._scalar else widen_gaps(values, self.n_features)
 
     def _decode(self, values: NDArray[Any]) -> NDArray[Any]:
         """Sampled (T, D) numbers as observations."""

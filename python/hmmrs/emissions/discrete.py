@@ -26,6 +26,12 @@ def are_indices(x: Any) -> bool:
 def index_count(x: Any, option: str) -> int:
     """One more than the largest index in a sequence of numbers. The core checks the others."""
     values = as_numbers(x)
+    if (least := np.fmin.reduce(values, axis=None, initial=0)) < 0:
+        step = int(np.argmax(values.ravel() == least))
+        raise ValueError(
+            f"the data holds {least} at position {step}, which is no index; name the values with "
+            f"{option}="
+        )
     largest = np.fmax.reduce(values, axis=None, initial=0)
     if np.isfinite(largest) and largest >= _MOST_INDICES:
         raise ValueError(

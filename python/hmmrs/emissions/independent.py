@@ -8,15 +8,16 @@ from numpy.typing import NDArray
 
 from .._checks import whole
 from .._core import models as core
-from ..sequences import Lengths, as_array, as_numbers
+from ..sequences import Lengths, as_array
+from ..sequences.arrays import widen_gaps
 from .base import Builtin, Emission
 from .custom import adopt
 
 
 def _split(x: Any, widths: Sequence[int]) -> Iterator[NDArray[Any]]:
     """Groups of columns, from left to right."""
-    table = as_array(x)
-    if table.ndim == 1 and (len(table) == 0 or sum(widths) == 1):
+    table = widen_gaps(as_array(x), sum(widths))
+    if table.ndim == 1 and sum(widths) == 1:
         table = table.reshape(len(table), sum(widths))
     if table.shape[1:] != (sum(widths),):
         raise ValueError(
@@ -108,7 +109,7 @@ class Independent(Builtin, family="independent"):
 
     def _encode(self, x: Any, lengths: Lengths) -> NDArray[Any]:
         if self._reads_numbers():
-            return as_numbers(x, lengths)
+            return super()._encode(x, lengths)
         groups = zip(self._parts, _split(x, self._widths), strict=True)
         return np.column_stack([part._encode(columns, lengths) for part, columns in groups])
 

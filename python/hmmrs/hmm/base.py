@@ -1,5 +1,6 @@
 """What all the estimators share. Each call builds an ``HMM`` from the attributes, and asks it."""
 
+import copy
 import logging
 from typing import Any, ClassVar, Self
 
@@ -10,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
 from .._checks import Floats, Indices, one_of, whole
-from ..emissions import Builtin
+from ..emissions import Builtin, Categorical
 from ..learning.fitting import starting_model
 from ..models import HMM, MarkovChain
 from ..sequences import Batch, as_numbers, unbatch
@@ -22,12 +23,6 @@ DECODER_ALGORITHMS = frozenset(("viterbi", "map"))
 _SEARCH_ITERATIONS = 16
 
 _log = logging.getLogger(__package__)
-
-
-def _sequences(X: ArrayLike, lengths: ArrayLike | None) -> Any:
-    values = as_numbers(X)
-    values = values[:, None] if values.ndim == 1 else values
-    return values if lengths is None else Batch(values, np.atleast_1d(lengths))
 
 
 class BaseHMM(BaseEstimator):  # type: ignore[misc]
@@ -57,6 +52,12 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
         """Stores a constructor's arguments untouched, as scikit-learn requires."""
         self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
         self.monitor_ = ConvergenceMonitor(self.tol, self.n_iter, self.verbose)
+
+    def _sequences(self, X: ArrayLike, lengths: ArrayLike | None) -> Any:
+        values = as_numbers(X)
+        if values.ndim == 1 or (self._family is Categorical and len(values) == 1):
+            values = values.reshape(-1, 1)
+        return values if lengths is None else Batch(values, np.atleast_1d(lengths))
 
     def _emission(self) -> Builtin:
         """The emission that the attributes describe."""
@@ -99,12 +100,33 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
             raise NotFittedError(
                 f"this {type(self).__name__} has no {', '.join(unset)}: call fit, or set them"
             )
-        model = HMM(self.startprob_, self.transmat_, self._emission())
+        try:
+            model = HMM(self.startprob_, self.transmat_, self._emission())
+        except ValueError:
+            twin = self._rounded()
+            model = HMM(twin.startprob_, twin.transmat_, twin._emission())
         if model.n_states != self.n_components:
             raise ValueError(
                 f"startprob_ has {model.n_states} states, but n_components is {self.n_components}"
             )
         return model
+
+    def _rounded(self) -> Self:
+        """A copy with its rows rescaled. hmmlearn lets them be 1e-5 off, as typed numbers are."""
+        twin = copy.copy(self)
+        for name in sorted(
+            {"startprob_", "transmat_", "emissionprob_", "weights_"} & vars(self).keys()
+        ):
+            rows = np.asarray(getattr(self, name), float)
+            sums = rows.sum(axis=-1, keepdims=True)
+            if not np.allclose(sums, 1):
+                raise ValueError(f"each row of {name} must sum to 1, not {sums.ravel()}") from None
+            setattr(twin, name, rows / sums)
+        return twin
+
+    def _compute_log_likelihood(self, X: ArrayLike) -> Floats:
+        """Private in hmmlearn, but its only way to the emission scores, so scripts call it."""
+        return self.to_hmm()._emission.log_density(self._sequences(X, None))
 
     @classmethod
     def from_hmm(cls, model: HMM) -> Self:
@@ -181,7 +203,7 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
         ``params``.
         """
         one_of("implementation", self.implementation, "log", "scaling")
-        data, n_iter = _sequences(X, lengths), whole("n_iter", self.n_iter)
+        data, n_iter = self._sequences(X, lengths), whole("n_iter", self.n_iter)
         self._observe(unbatch(data)[0])
         self._initialize(data)
         model, count = self.to_hmm(), self.n_components
@@ -212,13 +234,15 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: ArrayLike, lengths: ArrayLike | None = None) -> float:
         """The log-likelihood of all the sequences."""
-        total = self.to_hmm().log_likelihood(_sequences(X, lengths))
+        total = self.to_hmm().log_likelihood(self._sequences(X, lengths))
         return float(total if lengths is None else total.sum())
 
     def score_samples(self, X: ArrayLike, lengths: ArrayLike | None = None) -> tuple[float, Floats]:
         """The log-likelihood, and each state's posterior probability at each step."""
         model = self.to_hmm()
-        posterior, log_likelihood = model._native.posterior(*model._encode(_sequences(X, lengths)))
+        posterior, log_likelihood = model._native.posterior(
+            *model._encode(self._sequences(X, lengths))
+        )
         return log_likelihood, posterior
 
     def predict_proba(self, X: ArrayLike, lengths: ArrayLike | None = None) -> Floats:
@@ -235,7 +259,7 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
         if one_of("algorithm", algorithm or self.algorithm, "viterbi", "map") == "map":
             posterior = self.predict_proba(X, lengths)
             return float(posterior.max(axis=1).sum()), posterior.argmax(axis=1)
-        path, log_prob = self.to_hmm().viterbi(_sequences(X, lengths))
+        path, log_prob = self.to_hmm().viterbi(self._sequences(X, lengths))
         return float(log_prob if lengths is None else log_prob.sum()), unbatch(path)[0]
 
     def predict(self, X: ArrayLike, lengths: ArrayLike | None = None) -> Indices:
@@ -274,4 +298,7 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
 
     def bic(self, X: ArrayLike, lengths: ArrayLike | None = None) -> float:
         """The Bayesian information criterion; lower is better."""
-        return float(self._n_parameters() * np.log(len(as_numbers(X))) - 2 * self.score(X, lengths))
+        return float(
+            self._n_parameters() * np.log(len(self._sequences(X, None)))
+            - 2 * self.score(X, lengths)
+        )

@@ -1,5 +1,6 @@
 """Choosing the number of states."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -8,10 +9,10 @@ import numpy as np
 
 from .._checks import one_of, whole
 from .._display import html_table, text_table
-from ..emissions import Categorical
 from ..sequences import Batch, as_array, unbatch
 from .fitting import fit
 from .result import Fit
+from .settings import skipping_unknown
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +34,17 @@ class Selection:
             self.fits.values(),
             key=lambda each: (bool(each.collapsed_states), sign * self.scores[each.n_states]),
         )
+
+    def __post_init__(self) -> None:
+        pick = max if self.criterion == "held-out" else min
+        leader = pick(self.scores, key=self.scores.__getitem__)
+        if self.scores[leader] != self.scores[self.best.n_states]:
+            warnings.warn(
+                f"{leader} states score better than {self.best.n_states}, but only because a state "
+                "collapsed onto a few values; if the data really holds such a state, use "
+                f"fits[{leader}]",
+                stacklevel=4,
+            )
 
     def _table(self) -> tuple[list[str], list[list[Any]]]:
         held_out, best = self.criterion == "held-out", self.best
@@ -118,9 +130,8 @@ def select(
         if options.get("weights") is not None or options.get("labels") is not None:
             raise ValueError("with weights or labels, pass the held-out data itself as held_out=")
         x, held_out = _hold_out(x, 0.2 if held_out is None else held_out)
-    if family is Categorical:
-        # One symbol that the fits never saw would make every score -inf.
-        options = {"unknown": "missing", "pseudocount": 0.01, **options}
+    # One symbol or move that the fits never saw would make every score -inf.
+    family, options = skipping_unknown(family, {"pseudocount": 0.01, **options})
     fits = {count: fit(x, count, family, **options) for count in counts}
     scores = {
         count: float(np.sum(each.model.log_likelihood(held_out))) for count, each in fits.items()

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._checks import Seed, one_of, real, seed_of, whole
 from .._core import models as core
-from ..emissions import Builtin, Emission, Independent, adopt
+from ..emissions import Builtin, Categorical, Emission, Independent, adopt
 from ..emissions.discrete import are_indices, index_count
 from ..models import HMM
 from ..models.base import steps_like
@@ -108,6 +108,16 @@ def emission_template(x: Any, n_states: int, family: Any, options: dict[str, Any
     return adopt(family.template(steps, n_states, **options))
 
 
+def skipping_unknown(family: Any, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The family and its options, for a model that will meet symbols that it was not fitted to."""
+    if isinstance(family, list | tuple):
+        return [
+            (entry, 1, {"unknown": "missing"}) if entry is Categorical else entry
+            for entry in family
+        ], options
+    return family, {"unknown": "missing", **options} if family is Categorical else options
+
+
 def model_template(
     x: Any,
     n_states: int | None,
@@ -117,17 +127,12 @@ def model_template(
     options: dict[str, Any],
 ) -> HMM:
     """A model with the right names and shape, whose values do not matter."""
-    steps, lengths = unbatch(x)
+    steps = unbatch(x)[0]
     names = None if states is None else Names("states", states, n_states)
     if labels is not None and names is None:
-        labels = steps_like(labels, lengths, len(steps), "labels")
+        labels = steps_like(labels, x, len(steps), "labels")
         if not are_indices(labels):
-            names = Names.found_in("states", labels)
-            if n_states not in (None, len(names.names)):
-                raise ValueError(
-                    f"labels names {len(names.names)} states, but n_states is {n_states}; list "
-                    "them all with states="
-                )
+            names = Names.found_in("states", labels, n_states)
         elif n_states is None:
             n_states = index_count(labels, "states")
     if names is not None:

@@ -15,8 +15,8 @@ from .. import _core
 from .._checks import Floats, Immutable, Indices, parameter, read_only, whole
 from .._core import models as core
 from .._display import MOST_ROWS, call_text, html_table
-from ..sequences import Batch, Lengths, Names, as_numbers, place
-from ..sequences.batch import as_lengths
+from ..sequences import Batch, Lengths, Names, as_array, as_numbers, place
+from ..sequences.batch import are_sequences, as_lengths
 from ..sequences.names import restored
 
 # A fitted matrix with more states than this is handed out sparse if it is mostly zeros and SciPy is
@@ -71,24 +71,33 @@ def encode_states(
     return values.astype(np.int32)
 
 
-def steps_like(states: Any, lengths: Indices | None, steps: int, what: str) -> Any:
-    """One value a step, end to end, from a batch, a list of sequences or a flat sequence."""
-    if (
-        lengths is not None
-        and isinstance(states, list | tuple)
-        and all(isinstance(part, list | np.ndarray) or hasattr(part, "to_numpy") for part in states)
-    ) or (
-        lengths is not None and hasattr(states, "__len__") and len(states) == len(lengths) != steps
-    ):
-        states = Batch(states)
-    if isinstance(states, Batch):
-        if lengths is None or not np.array_equal(states.lengths, lengths):
-            raise ValueError(f"{what} must have sequences of the same lengths as the observations")
-        return states.values
+def steps_like(states: Any, x: Any, steps: int, what: str) -> Any:
+    """One state for each of the ``steps`` of ``x``, end to end.
+
+    For a batch, ``states`` may be a batch, a list of sequences or a flat sequence.
+    """
     if not hasattr(states, "__len__"):
         raise TypeError(f"{what} must be a sequence of states, not {states!r:.60}")
+    if (
+        isinstance(x, Batch)
+        and len(states) == len(x)
+        and (len(x) != steps or are_sequences(states))
+    ):
+        parts = zip(states, x.lengths, strict=True)
+        states = Batch([[None] * length if part is None else part for part, length in parts])
+    if isinstance(states, Batch):
+        if not isinstance(x, Batch) or not np.array_equal(states.lengths, x.lengths):
+            raise ValueError(f"{what} must have sequences of the same lengths as the observations")
+        return states.values
     if len(states) != steps:
         raise ValueError(f"{what} has {len(states)} entries for {steps} steps")
+    if isinstance(x, Batch) and x._rows is not None:
+        if not hasattr(states, "to_numpy"):
+            raise ValueError(
+                f"grouping reordered the frame's rows, so flat {what} could be in either order; "
+                "pass a column of the frame, or a Batch"
+            )
+        return as_array(states)[x._rows]
     return states
 
 

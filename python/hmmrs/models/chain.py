@@ -10,6 +10,7 @@ from .._checks import Floats, Seed, real, seed_of, whole
 from .._core import models as core
 from ..emissions.discrete import are_indices, index_count
 from ..sequences import Batch, Names, as_numbers, unbatch
+from ..sequences.batch import are_sequences
 from .base import ChainBase, build_chain, lengths_of, stored_names
 from .counts import as_weights
 
@@ -62,19 +63,16 @@ class MarkovChain(ChainBase):
         their order, which is otherwise sorted. A list of ``str`` is one sequence of names, so put
         texts in a ``Batch``. A state that is never left stays where it is.
         """
-        if (
-            isinstance(sequences, list | tuple)
-            and sequences
-            and all(
-                isinstance(part, list | np.ndarray) or hasattr(part, "to_numpy")
-                for part in sequences
-            )
-        ):
+        is_table = isinstance(sequences, np.ndarray) and sequences.shape[1:] not in ((), (1,))
+        has_tuples = (
+            states is None and isinstance(sequences, list) and set(map(type, sequences)) == {tuple}
+        )
+        if is_table or has_tuples or are_sequences(sequences):
             sequences = Batch(sequences)
         x, lengths = unbatch(sequences)
         names = None if states is None else Names("states", states, n_states)
         if names is None and not are_indices(x):
-            names = Names.found_in("states", x)
+            names = Names.found_in("states", x, n_states)
         if names is None:
             values = as_numbers(x, lengths)
             count = (

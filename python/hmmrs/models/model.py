@@ -119,16 +119,14 @@ class HMM(ChainBase):
     def path_log_prob(self, x: Any, states: Any) -> Any:
         """The joint log-probability of ``x`` and one path of ``states``."""
         values, lengths = self._encode(x)
-        path = self._encode_states(states, lengths, len(values), "states")
+        path = self._encode_states(states, x, len(values), "states")
         if (path < 0).any():
             raise ValueError(f"states has no state at {place(int(path.argmin()), lengths)}")
         return self._native.path_log_prob(values, lengths, path.astype(np.intp))
 
-    def _encode_states(
-        self, states: Any, lengths: Indices | None, steps: int, what: str
-    ) -> NDArray[np.int32]:
+    def _encode_states(self, states: Any, x: Any, steps: int, what: str) -> NDArray[np.int32]:
         return encode_states(
-            steps_like(states, lengths, steps, what), self._states, self.n_states, lengths, what
+            steps_like(states, x, steps, what), self._states, self.n_states, unbatch(x)[1], what
         )
 
     def _each(self, call: Any, batch: Batch, *arguments: Any) -> list[Any]:
@@ -204,7 +202,7 @@ class HMM(ChainBase):
         """Observations, labels and weights as the core takes them."""
         values, lengths = self._encode(x)
         if labels is not None:
-            labels = self._encode_states(labels, lengths, len(values), "labels")
+            labels = self._encode_states(labels, x, len(values), "labels")
         return values, lengths, labels, as_weights(weights)
 
     def expected_counts(
@@ -221,6 +219,10 @@ class HMM(ChainBase):
         """
         if not isinstance(counts, Counts):
             raise TypeError(f"counts must come from expected_counts, not be {counts!r:.60}")
+        for name in options.keys() - Update.__dataclass_fields__.keys():
+            raise TypeError(
+                f"{name}= does not apply to a single step, so maximize does not take it"
+            )
         counts._require_moves_of(self)
         model = self._constrained(covariance)
         return model._with(counts._native.maximize(model._native, Update(**options)))

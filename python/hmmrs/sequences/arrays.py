@@ -91,11 +91,18 @@ def _from_list(items: list[Any]) -> NDArray[Any]:
         if len(set(map(len, rows))) == 1:
             cells = [cell for row in rows for cell in row]
             return np.fromiter(cells, object, len(cells)).reshape(len(rows), len(rows[0]))
-    if is_missing(items[0]) and (
-        row := next((item for item in items if isinstance(item, list)), None)
+    if is_missing(items[0]) and len(
+        row := next((item for item in items if isinstance(item, list | tuple | np.ndarray)), ())
     ):
         return _from_list([[None] * len(row), *items[1:]])
     return np.fromiter(items, object, len(items))
+
+
+def widen_gaps(values: NDArray[Any], features: int) -> NDArray[Any]:
+    """Rows of ``features`` NaN, if ``values`` holds nothing but single missing values."""
+    if values.ndim == 1 and features > 1 and all(map(is_missing, values)):
+        return np.full((len(values), features), np.nan)
+    return values
 
 
 def as_numbers(x: Any, lengths: Lengths = None) -> NDArray[Any]:

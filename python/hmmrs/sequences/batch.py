@@ -16,7 +16,7 @@ class Batch(Immutable):
 
     ``Batch([x1, x2])`` joins sequences. ``Batch(values, lengths=[...])`` cuts one array into
     sequences without copying it. ``Batch(frame, by="id")`` groups the rows of a pandas or Polars
-    frame by a column, which it leaves out; groups and rows keep their order.
+    frame by a column, which it leaves out; groups come in order of their first row.
 
     A batch has a length, and can be indexed, sliced and iterated over.
     """
@@ -25,10 +25,12 @@ class Batch(Immutable):
         self, values: Any, lengths: Iterable[int] | None = None, *, by: Hashable | None = None
     ) -> None:
         self._keys: tuple[Any, ...] | None = None
+        # Each step's row in the frame, if grouping changed their order.
+        self._rows: Indices | None = None
         if by is not None:
             if lengths is not None:
                 raise ValueError("give lengths or by, not both")
-            self._values, counts, self._keys = _group(values, by)
+            self._values, counts, self._keys, self._rows = _group(values, by)
         elif lengths is not None:
             self._values, counts = as_array(values), as_lengths("lengths", lengths)
         else:
@@ -55,6 +57,10 @@ class Batch(Immutable):
     def keys(self) -> tuple[Any, ...] | None:
         """With ``by=``, each sequence's value in that column."""
         return self._keys
+
+    def in_row_order(self) -> NDArray[Any]:
+        """``values``, in the order of the frame's rows, to put a result back as a column."""
+        return self._values if self._rows is None else self._values[np.argsort(self._rows)]
 
     @cached_property
     def _bounds(self) -> list[int]:
@@ -107,8 +113,17 @@ def rebatch(rows: NDArray[Any], like: Any) -> Any:
     if not isinstance(like, Batch):
         return rows
     batch = Batch.__new__(Batch)
-    vars(batch).update(_values=rows, _lengths=like._lengths, _keys=like._keys)
+    vars(batch).update(vars(like), _values=rows)
     return batch
+
+
+def are_sequences(items: Any) -> bool:
+    """Whether ``items`` is a list of lists, arrays or columns."""
+    return (
+        isinstance(items, list | tuple)
+        and bool(items)
+        and all(isinstance(item, list | np.ndarray) or hasattr(item, "to_numpy") for item in items)
+    )
 
 
 def as_lengths(name: str, lengths: Any) -> Indices:
@@ -159,7 +174,9 @@ def _join(sequences: Any) -> tuple[NDArray[Any], Indices]:
     return values, np.fromiter(map(len, arrays), np.intp, len(arrays))
 
 
-def _group(frame: Any, by: Hashable) -> tuple[NDArray[Any], Indices, tuple[Any, ...]]:
+def _group(
+    frame: Any, by: Hashable
+) -> tuple[NDArray[Any], Indices, tuple[Any, ...], Indices | None]:
     if library_of(frame) not in ("pandas", "polars") or not hasattr(frame, "columns"):
         raise TypeError(f"by= needs a pandas or Polars DataFrame, not {type(frame).__name__}")
     if not isinstance(by, Hashable) or by not in list(frame.columns):
@@ -180,10 +197,7 @@ def _group(frame: Any, by: Hashable) -> tuple[NDArray[Any], Indices, tuple[Any, 
             f"column {by!r} is missing in row {row}, so that row belongs to no sequence"
         )
     owners = np.repeat(groups, np.diff(firsts, append=len(ids)))
-    if len(keys) < len(firsts):
-        values = values[np.argsort(owners, kind="stable")]
-    return (
-        values[:, 0] if values.shape[1] == 1 else values,
-        np.bincount(owners, minlength=len(keys)),
-        keys,
-    )
+    rows = np.argsort(owners, kind="stable") if len(keys) < len(firsts) else None
+    values = values if rows is None else values[rows]
+    values = values[:, 0] if values.shape[1] == 1 else values
+    return values, np.bincount(owners, minlength=len(keys)), keys, rows

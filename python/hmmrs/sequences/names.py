@@ -62,8 +62,13 @@ class Names:
             self.array = typed if tuple(typed.tolist()) == self.names else self.array
 
     @classmethod
-    def found_in(cls, parameter: str, x: Any) -> "Names":
-        """The distinct values of a sequence, sorted if they can be."""
+    def found_in(cls, parameter: str, x: Any, count: int | None = None) -> "Names":
+        """The distinct values of a sequence, sorted if they can be. There must be ``count``."""
+        if not isinstance(x, str) and (shape := as_array(x).shape)[1:] not in ((), (1,)):
+            raise ValueError(
+                f"there must be one value at each step, not the shape {shape}; several sequences "
+                f"go in a Batch, and names that are tuples need {parameter}="
+            )
         try:
             found = [name for name in dict.fromkeys(_items(x)) if not is_missing(name)]
         except TypeError as error:
@@ -72,6 +77,11 @@ class Names:
             ) from None
         with contextlib.suppress(TypeError):
             found = sorted(found)
+        if count not in (None, len(found)):
+            raise ValueError(
+                f"the data has {len(found)} {parameter}, not {count}; list them all with "
+                f"{parameter}="
+            )
         return cls(parameter, found)
 
     def encode(self, x: Any, lengths: Lengths, skip_unknown: bool = False) -> NDArray[Any]:

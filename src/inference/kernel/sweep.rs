@@ -101,7 +101,11 @@ impl Sweep<'_> {
         assert_eq!(self.packed.weights.len(), self.layout.sources.len() * V::LEN * A::PLANES);
         assert!(self.spare.len() >= 2 * LOCKSTEP * stride);
         let rows = self.scores.len().min(self.predicted.len()) / stride;
-        let longest = if A::FORM == Form::Wide { Wide::steps_between_tidying(self.layout.states) } else { usize::MAX };
+        let longest = if A::FORM == Form::Wide {
+            Wide::steps_between_tidying(self.layout.states)
+        } else {
+            usize::MAX
+        };
         for turn in Schedule::new(runs, self.direction, rows, longest) {
             // SAFETY: the schedule stays within `rows`, and the sizes were checked above.
             let exact = unsafe {
