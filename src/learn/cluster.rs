@@ -87,7 +87,7 @@ impl Standardized {
                 axes.push(
                     values
                         .iter()
-                        .zip(values[..1].iter().chain(values))
+                        .zip(values[..1].iter().chain(&values))
                         .map(|(value, before)| roughness * (value - before).abs())
                         .collect(),
                 );

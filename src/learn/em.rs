@@ -132,7 +132,9 @@ impl Run {
                 expect,
                 &FitOptions { tol: 1e-3 * options.tol, ..options.clone() },
             )?;
-            self.converged = true;
+            // What looked like the top may have been a plateau, with a new climb beyond it.
+            self.converged |= matches!(self.history[..], [.., before, last] if (last - before).abs() < 0.1 * options.tol * self.counts.weight);
+            self.advance(usize::MAX, expect, options)?;
         }
         Ok(())
     }

@@ -59,8 +59,7 @@ pub fn fit(data: &Observations, start: Start, options: &FitOptions) -> Result<Fi
             finish(&template, models, &local, options, Some(restarts))?
         }
         None => {
-            let (mut runs, restarts) = search(&local, &template, topology, options)?;
-            runs[0].polish(&local, options)?;
+            let (mut runs, restarts) = search(&local, &template, topology, options, true)?;
             Fit::of(runs.swap_remove(0), &template, &options.update, restarts)
         }
     };
@@ -206,7 +205,7 @@ fn search_smoothed(
     options.update.priors.entry("rates".into()).or_insert(vec![little]);
     // Closer than the sample's own noise is wasted effort.
     options.tol = options.tol.max(0.01 / sample.steps() as f64);
-    let (runs, restarts) = search(&Local::new(sample), template, topology, &options)?;
+    let (runs, restarts) = search(&Local::new(sample), template, topology, &options, false)?;
     Ok((runs.into_iter().map(|run| run.model).collect(), restarts))
 }
 

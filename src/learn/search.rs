@@ -43,29 +43,44 @@ pub(super) fn search(
     template: &Hmm,
     topology: Topology,
     options: &FitOptions,
+    polish: bool,
 ) -> Result<(Vec<Run>, usize)> {
     let restarts = options
         .restarts
         .unwrap_or_else(|| default_restarts(template, local.data.steps(), topology));
     let starts = Starts::new(local, template, topology, options)?;
-    let (mut runs, mut started) = (race(local, &starts, 0..restarts, options)?, restarts);
-    // When every run collapses, a sound optimum may just be rare.
-    while options.restarts.is_none() && !runs[0].collapsed.is_empty() && started < 3 * restarts {
+    let (mut runs, mut started) = (Vec::new(), 0);
+    loop {
         runs.extend(race(local, &starts, started..started + restarts, options)?);
         started += restarts;
-        rank(&mut runs);
+        // Polishing can reveal a slow collapse, and then the next run gets its turn.
+        loop {
+            put_best_first(&mut runs, options);
+            let collapses = runs[0].collapsed.len();
+            if polish {
+                runs[0].polish(local, options)?;
+            }
+            if runs[0].collapsed.len() <= collapses {
+                break;
+            }
+        }
+        // When every run collapses, a sound optimum may just be rare.
+        if runs[0].collapsed.is_empty() || options.restarts.is_some() || started >= 4 * restarts {
+            return Ok((runs, started));
+        }
     }
-    // Many runs reach the same optimum. Taking the earliest keeps rounding from choosing among them.
-    let (collapses, close) = (
-        runs[0].collapsed.len(),
-        runs[0].log_likelihood() - 10.0 * options.tol.clamp(0.0, 1e-8) * runs[0].counts.weight,
-    );
+}
+
+/// Many runs reach the same optimum. Taking the earliest keeps rounding from choosing among them.
+fn put_best_first(runs: &mut [Run], options: &FitOptions) {
+    rank(runs);
+    let margin = 10.0 * options.tol.clamp(0.0, 1e-8) * runs[0].counts.weight;
+    let (collapses, close) = (runs[0].collapsed.len(), runs[0].log_likelihood() - margin);
     let tied = runs
         .iter()
         .take_while(|run| run.collapsed.len() == collapses && run.log_likelihood() >= close)
         .count();
     runs[..tied].sort_by_key(|run| run.restart);
-    Ok((runs, started))
 }
 
 fn race(

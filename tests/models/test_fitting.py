@@ -134,7 +134,7 @@ def test_degenerate_columns_give_a_valid_model(family, covariance):
         assert np.isfinite(hmmrs.fit(few, 3, family, covariance=covariance).log_likelihood)
 
 
-@pytest.mark.parametrize("n_states", [2, 3])
+@pytest.mark.parametrize("n_states", [2, 3, 4])
 def test_no_collapse_onto_repeated_values(data, n_states):
     x = read_csv(data, "geyser.csv")["duration"]
     for seed in SEEDS:
