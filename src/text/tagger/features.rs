@@ -7,7 +7,9 @@ const LONGEST_SHAPE: usize = 6;
 /// Reused space for naming features.
 #[derive(Default)]
 pub struct Describer {
-    name: String,
+    /// The names end to end, and where each ends.
+    names: String,
+    ends: Vec<usize>,
     lower: String,
     shape: String,
 }
@@ -15,18 +17,17 @@ pub struct Describer {
 impl Describer {
     /// Calls `feature` with the name of each feature of a word but the word itself.
     pub fn describe(&mut self, word: &str, mut feature: impl FnMut(&str)) {
-        // Growing from nothing would take several allocations each.
-        for buffer in [&mut self.name, &mut self.lower, &mut self.shape] {
+        for buffer in [&mut self.names, &mut self.lower, &mut self.shape] {
             buffer.clear();
-            buffer.reserve(word.len() + 24);
         }
+        self.ends.clear();
         if word.is_ascii() {
             self.lower.push_str(word);
             self.lower.make_ascii_lowercase();
         } else {
             self.lower.extend(word.chars().flat_map(char::to_lowercase));
         }
-        let mut length = 0;
+        let (mut length, mut last) = (0, None);
         for character in word.chars() {
             let class = match character {
                 _ if character.is_uppercase() => 'X',
@@ -35,17 +36,16 @@ impl Describer {
                 _ if character.is_alphabetic() => '字',
                 _ => character,
             };
-            if !self.shape.ends_with(class) && self.shape.len() < LONGEST_SHAPE {
+            if last.replace(class) != Some(class) && self.shape.len() < LONGEST_SHAPE {
                 self.shape.push(class);
             }
             length += 1;
         }
-        let Self { name, lower, shape } = self;
+        let Self { names, ends, lower, shape } = self;
         let mut emit = |family: char, parts: &[&str]| {
-            name.clear();
-            name.push(family);
-            parts.iter().for_each(|part| name.push_str(part));
-            feature(name);
+            names.push(family);
+            parts.iter().for_each(|part| names.push_str(part));
+            ends.push(names.len());
         };
         emit(LOWER, &[lower]);
         emit(SHAPE, &[shape]);
@@ -58,6 +58,11 @@ impl Describer {
         }
         for (end, _) in lower.char_indices().skip(1).take(LONGEST_PREFIX) {
             emit('p', &[&lower[..end]]);
+        }
+        // Reading a name just after writing it stalls, and look-ups in a row overlap their misses.
+        let mut start = 0;
+        for &end in &*ends {
+            feature(&names[std::mem::replace(&mut start, end)..end]);
         }
     }
 }

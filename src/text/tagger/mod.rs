@@ -5,6 +5,8 @@ mod features;
 mod names;
 mod train;
 
+use std::cell::RefCell;
+
 use fearless_simd::i16x32;
 use fearless_simd::prelude::*;
 use rustc_hash::FxHashMap;
@@ -28,6 +30,8 @@ const SCALE: f32 = 64.0;
 /// The most tags that a tagger can have.
 pub const MAX_TAGS: usize = 512;
 const SENTENCES_PER_JOB: usize = 64;
+/// Working space is freed after a sentence of more bytes than this.
+const KEPT_BYTES: usize = 1 << 14;
 
 /// Gives each word a part of speech, or any other label.
 ///
@@ -50,6 +54,17 @@ pub struct Tagger {
     weights: Vec<i16>,
     chain: ChainWeights,
     steps: Steps,
+}
+
+/// Working space, kept for each thread.
+#[derive(Default)]
+struct Scratch {
+    describer: Describer,
+    /// The row of each word that is known.
+    known: Vec<Option<u32>>,
+    /// The step and row of every feature.
+    rows: Vec<(usize, u32)>,
+    sums: Vec<Lanes>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -86,10 +101,17 @@ impl Tagger {
 
     /// For each word, the index of its tag.
     pub fn tag(&self, words: &[&str]) -> Vec<usize> {
-        let rows = self.find_rows(words);
-        dispatch!(simd => match self.steps.width {
-            1 => self.decode(simd, &rows, words.len(), 1),
-            width => self.decode(simd, &rows, words.len(), width),
+        thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::default());
+        SCRATCH.with_borrow_mut(|scratch| {
+            self.find_rows(words, scratch);
+            let path = dispatch!(simd => match self.steps.width {
+                1 => self.decode(simd, scratch, words.len(), 1),
+                width => self.decode(simd, scratch, words.len(), width),
+            });
+            if words.iter().map(|word| word.len() + 1).sum::<usize>() > KEPT_BYTES {
+                *scratch = Scratch::default();
+            }
+            path
         })
     }
 
@@ -105,13 +127,14 @@ impl Tagger {
     fn decode<S: Simd>(
         &self,
         simd: S,
-        rows: &[(usize, u32)],
+        Scratch { rows, sums, .. }: &mut Scratch,
         steps: usize,
         width: usize,
     ) -> Vec<usize> {
         let states = self.tags.len();
-        let mut sums = vec![Lanes([0; LANES]); (steps + WINDOW - 1) * width];
-        for &(step, row) in rows {
+        sums.clear();
+        sums.resize((steps + WINDOW - 1) * width, Lanes([0; LANES]));
+        for &(step, row) in &*rows {
             let weights = &self.weights[row as usize * WINDOW * states..];
             for (at, sum) in sums[step * width..][..WINDOW * width].iter_mut().enumerate() {
                 // Spare lanes take in whatever follows, which Viterbi ignores.
@@ -124,13 +147,12 @@ impl Tagger {
         self.steps.best_path(simd, &mut sums[width..][..steps * width], width)
     }
 
-    /// The step and row of every feature of a sentence.
-    fn find_rows(&self, words: &[&str]) -> Vec<(usize, u32)> {
+    fn find_rows(&self, words: &[&str], Scratch { describer, known, rows, .. }: &mut Scratch) {
         let width = WINDOW * self.tags.len();
         // Each pass finishes for all words before the next begins, so that cache misses overlap.
-        let known: Vec<Option<u32>> = words.iter().map(|word| self.words.row(word)).collect();
-        let (mut describer, mut rows) =
-            (Describer::default(), Vec::with_capacity(2 * words.len() + 32));
+        known.clear();
+        known.extend(words.iter().map(|word| self.words.row(word)));
+        rows.clear();
         let mut found = |step: usize, row: Option<u32>| {
             if let Some(row) = row {
                 self.weights[row as usize * width..][..width]
@@ -151,7 +173,6 @@ impl Tagger {
         for (step, word) in words.iter().enumerate().filter(|&(step, _)| known[step].is_none()) {
             describer.describe(word, |name| found(step, self.features.row(name)));
         }
-        rows
     }
 
     /// The bytes of a model file.

@@ -11,21 +11,24 @@ pub struct Names {
     long: FxHashMap<Box<str>, u32>,
 }
 
-/// A name of up to 15 bytes, from two overlapping reads, and its length.
-#[inline]
+/// A name of up to 15 bytes, from overlapping reads, and its length.
+#[inline(always)]
 fn short_key(name: &str) -> Option<[u64; 2]> {
     let (bytes, len) = (name.as_bytes(), name.len());
-    let [head, tail] =
-        match (bytes.first_chunk(), bytes.last_chunk(), bytes.first_chunk(), bytes.last_chunk()) {
-            _ if len > 15 => return None,
-            (Some(&head), Some(&tail), ..) => {
-                [u64::from_le_bytes(head), u64::from_le_bytes(tail) >> 8]
-            }
-            (.., Some(&head), Some(&tail)) => {
-                [head, tail].map(|half| u32::from_le_bytes(half).into())
-            }
-            _ => [bytes.iter().fold(0, |key, &byte| key << 8 | u64::from(byte)), 0],
-        };
+    let four =
+        |at: usize| u64::from(u32::from_le_bytes(std::array::from_fn(|k| bytes[at..at + 4][k])));
+    // Lengths are hard to predict, so there are as few cases as can be.
+    let [head, tail] = match len {
+        0 => [0, 0],
+        1..4 => {
+            [[0, len / 2, len - 1].iter().fold(0, |key, &at| key << 8 | u64::from(bytes[at])), 0]
+        }
+        4..16 => {
+            let inset = len / 8 * 4;
+            [four(0) | four(inset) << 32, four(len - 4 - inset) >> 8 | four(len - 4) << 24]
+        }
+        _ => return None,
+    };
     Some([head, tail | (len as u64) << 56])
 }
 
@@ -43,7 +46,7 @@ impl Names {
         Some(Self { names, ..found })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, name: &str) -> Option<u32> {
         short_key(name).map_or_else(|| self.long.get(name), |key| self.short.get(&key)).copied()
     }
