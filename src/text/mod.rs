@@ -6,14 +6,13 @@
 mod learn;
 mod lookup;
 mod model;
+mod pages;
 mod rules;
 mod segmenter;
 mod tagger;
 mod train;
 
 pub use learn::{Method, Progress};
-#[cfg(feature = "python")]
-pub(crate) use lookup::table::prefetch;
 pub use segmenter::{
     Entry, Evaluation, Format, Job, LineCutter, MAX_USER_WORD, Mode, Part, Segmenter, Span, Text,
     labels,
@@ -21,3 +20,8 @@ pub use segmenter::{
 pub use tagger::{MAX_TAGS, Tagger};
 pub use train::classical::Probabilities;
 pub use train::{Training, WordList};
+#[cfg(feature = "python")]
+pub(crate) use {
+    lookup::table::prefetch,
+    pages::{likely_tokens, make_room},
+};

@@ -6,9 +6,9 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyList, PyString};
 
-use super::strings::{Tokens, as_text, items, push_codes, without_collection, wrong_type};
+use super::strings::{Tokens, as_text, items, length, push_codes, without_collection, wrong_type};
 use crate::python::runtime::run;
-use crate::text::{Job, Mode, Segmenter, Span};
+use crate::text::{Job, Mode, Segmenter, Span, likely_tokens, make_room};
 
 /// From this many code points on, a call releases the GIL and uses the pool.
 pub const LARGE: usize = 16 * 1024;
@@ -66,7 +66,13 @@ pub fn spans(
     let mut spans = Vec::new();
     let append = |jobs: Vec<Job>| {
         for job in jobs {
-            if spans.is_empty() { spans = job.spans } else { spans.extend(job.spans) }
+            if spans.is_empty() {
+                spans = job.spans;
+                let more = likely_tokens(codes.len()).saturating_sub(spans.len());
+                make_room(&mut spans, more);
+            } else {
+                spans.extend(job.spans);
+            }
         }
         Ok(())
     };
@@ -81,7 +87,9 @@ pub fn cut_batch<'py>(
 ) -> PyResult<Bound<'py, PyList>> {
     let py = texts.py();
     let (mut strings, mut codes, mut ends) = (Vec::new(), Vec::new(), vec![0]);
-    for (index, item) in items("texts", "an iterable of str", texts)?.into_iter().enumerate() {
+    let texts = items("texts", "an iterable of str", texts)?;
+    make_room(&mut codes, texts.iter().filter_map(|item| item.cast().ok()).map(length).sum());
+    for (index, item) in texts.into_iter().enumerate() {
         if let Ok(text) = item.cast::<PyString>() {
             push_codes(text, &mut codes)?;
             strings.push(Some(text.clone().unbind()));

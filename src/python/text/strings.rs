@@ -9,7 +9,7 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 
-use crate::text::{Span, prefetch};
+use crate::text::{Span, make_room, prefetch};
 
 /// A `TypeError` that names the argument and what it was.
 pub fn wrong_type(name: &str, expected: &str, value: &Bound<'_, PyAny>) -> PyErr {
@@ -36,21 +36,25 @@ pub fn items<'py>(
     }
 }
 
+/// How many code points a string has, whatever a subclass says.
+pub fn length(text: &Bound<'_, PyString>) -> usize {
+    // SAFETY: `text` is a live str.
+    unsafe { ffi::PyUnicode_GetLength(text.as_ptr()) as usize }
+}
+
 /// Appends the code points of a string.
 pub fn push_codes(text: &Bound<'_, PyString>, codes: &mut Vec<u32>) -> PyResult<()> {
+    let len = length(text);
+    make_room(codes, len);
+    codes.try_reserve(len).map_err(|_| pyo3::exceptions::PyMemoryError::new_err(()))?;
     // SAFETY: `text` is a live str. The buffer has room for `len` more code points, and the copy
     // has written them all before the length takes them in.
     unsafe {
-        let len = ffi::PyUnicode_GetLength(text.as_ptr());
-        codes
-            .try_reserve(len as usize)
-            .map_err(|_| pyo3::exceptions::PyMemoryError::new_err(()))?;
-        if ffi::PyUnicode_AsUCS4(text.as_ptr(), codes.as_mut_ptr().add(codes.len()), len, 0)
-            .is_null()
-        {
+        let room = codes.as_mut_ptr().add(codes.len());
+        if ffi::PyUnicode_AsUCS4(text.as_ptr(), room, len as isize, 0).is_null() {
             return Err(PyErr::fetch(text.py()));
         }
-        codes.set_len(codes.len() + len as usize);
+        codes.set_len(codes.len() + len);
     }
     Ok(())
 }

@@ -111,7 +111,10 @@ impl Cursor<'_> {
 
     /// Letters, digits and the marks that join them, reading on from `resume`.
     fn word(self, start: usize, resume: usize) -> (usize, Symbol) {
-        let (mut at, mut letters, mut digits, mut marks) = (resume, 0usize, 0usize, 0usize);
+        // Most words are plain letters, which need no table and one branch each.
+        let is_plain = |code: &&u32| (**code | 0x20).wrapping_sub('a'.into()) < 26;
+        let mut letters = self.0[resume..].iter().take_while(is_plain).count();
+        let (mut at, mut digits, mut marks) = (resume + letters, 0usize, 0usize);
         let mut grouped = resume > start;
         loop {
             match self.kind(at) {

@@ -6,6 +6,7 @@
 use super::atoms;
 use super::unicode::{Kind, cluster_end, kind};
 use crate::text::model::alphabet::{Alphabet, Class, Symbol, shape};
+use crate::text::pages::set_len;
 
 /// What the rules say about the place before a unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,10 +45,10 @@ impl Units {
 
     fn find_units(&mut self, alphabet: &Alphabet, text: &[u32]) {
         let room = text.len() + 1;
-        self.symbols.resize(room, 0);
-        self.classes.resize(room, Class::Space);
-        self.starts.resize(room, 0);
-        self.gaps.resize(room, Gap::Cut);
+        set_len(&mut self.symbols, room, 0);
+        set_len(&mut self.classes, room, Class::Space);
+        set_len(&mut self.starts, room, 0);
+        set_len(&mut self.gaps, room, Gap::Cut);
         let (symbols, classes) = (&mut self.symbols[..room], &mut self.classes[..room]);
         let (starts, gaps) = (&mut self.starts[..room], &mut self.gaps[..room]);
         let (mut at, mut count, mut after_wall) = (0, 0, true);

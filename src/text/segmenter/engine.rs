@@ -15,6 +15,7 @@ use crate::text::model::alphabet::Class;
 use crate::text::model::decode::{Decoder, FORBIDDEN};
 use crate::text::model::track::MAX_UNITS;
 use crate::text::model::{END, Model, SINGLE, STATES};
+use crate::text::pages::{likely_tokens, make_room};
 use crate::text::rules::phrases::Matcher;
 use crate::text::rules::units::{Gap, Units};
 
@@ -42,9 +43,16 @@ struct Block {
 }
 
 impl Scratch {
+    /// Out of line, or every call would probe a stack frame large enough to build one in.
+    #[cold]
+    #[inline(never)]
+    fn boxed() -> Box<Self> {
+        Box::default()
+    }
+
     pub fn with<R>(work: impl FnOnce(&mut Self) -> R) -> R {
         thread_local!(static SPARE: Cell<Option<Box<Scratch>>> = const { Cell::new(None) });
-        let mut scratch = SPARE.take().unwrap_or_default();
+        let mut scratch = SPARE.take().unwrap_or_else(Self::boxed);
         let result = work(&mut scratch);
         if scratch.block.units.starts.capacity() <= KEPT_UNITS {
             SPARE.set(Some(scratch));
@@ -78,6 +86,7 @@ impl Segmenter {
             let block = &mut scratch.block;
             self.apply_rules(codes, block);
             let first = spans.len();
+            make_room(spans, likely_tokens(block.units.len()));
             if mode == Mode::Default && !self.phrases.has_removed {
                 block.find_tokens(&self.model, true, spans, &mut |_, _| ());
             } else {
@@ -96,9 +105,11 @@ impl Segmenter {
     }
 
     fn apply_rules(&self, codes: &[u32], block: &mut Block) {
-        block.units.scan(&self.model.alphabet, codes);
+        let scan = |units: &mut Units| units.scan(&self.model.alphabet, codes);
         if self.phrases.has_forced {
-            self.phrases.force(codes, &mut block.units, &mut block.matcher);
+            self.phrases.force(codes, &mut block.units, &mut block.matcher, scan);
+        } else {
+            scan(&mut block.units);
         }
     }
 
@@ -217,6 +228,12 @@ impl Block {
 /// ends them, unless a user's word holds it.
 #[inline(always)]
 fn stretch_end(units: &Units, first: usize) -> usize {
+    // Text with spaces is mostly stretches of one unit, which are not worth a search.
+    if units.gaps[first + 1] == Gap::Cut
+        && units.classes[first..].iter().take(2).any(|&class| class == Class::Space)
+    {
+        return first + 1;
+    }
     let mut from = first;
     let classes: &[u8] = bytemuck::cast_slice(&units.classes);
     while let Some(found) =
