@@ -117,6 +117,8 @@ def scaling():
             times = []
             for count, batch in [(1, large), (2, large), (2, small)]:
                 hmmrs.set_threads(count)
+                # Memory that the machine has never touched is slow to hand out.
+                call(batch), call(batch)
                 times.append(least_seconds(lambda f=call, batch=batch: f(batch), 0.5)[0])
             rows.append(
                 [

@@ -51,6 +51,7 @@ def summary(results):
     return [
         ["Times faster", "Cells", "Geometric mean", "Worst cell"],
         row("From Python, against the fastest peer in each cell"),
+        row("The same without sampling", keep=lambda cell: not cell.endswith("sample")),
         row("The same without the 10-step calls", keep=lambda cell: "tiny" not in cell),
         row("From Rust, against the fastest peer", "hmmrs, Rust"),
         row("With `HMMRS_SIMD=avx2`", "hmmrs, AVX2"),
@@ -60,7 +61,8 @@ def summary(results):
             only=in_python,
             keep=matching("tiny"),
         ),
-        row("One EM iteration, against hmmlearn", only=["hmmlearn"], keep=matching(" em$")),
+        row("One EM iteration against hmmlearn", only=["hmmlearn"], keep=matching(" em$")),
+        row("The same without left-right models", only=["hmmlearn"], keep=matching(r"_[a-z]+ em$")),
         row(
             "One thread against hmmlearn: inference at 4, 16 and 64 states",
             "hmmrs, one thread",

@@ -1,5 +1,6 @@
 /* GHMM's discrete models. Its tables are allocated once, outside the timing. */
 #include <libgen.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,8 +66,7 @@ static double smooth(void) {
 
 static double iterate(void) {
     ghmm_dmodel *copy = ghmm_dmodel_copy(model);
-    ghmm_dmodel_baum_welch_nstep(copy, data, 1, 0);
-    double stay = copy->s[0].out_a[0];
+    double stay = ghmm_dmodel_baum_welch_nstep(copy, data, 1, 0) < 0 ? NAN : copy->s[0].out_a[0];
     ghmm_dmodel_free(&copy);
     return stay;
 }
@@ -119,8 +119,12 @@ static void build_model(int n, int symbols, const double *start, const double *t
     }
 }
 
+/* Printing its warnings would count against it. */
+static void ignore(int level, const char *message, void *context) {}
+
 int main(int count, char **folders) {
     ghmm_rng_init();
+    ghmm_set_logfunc(ignore, NULL);
     for (int index = 1; index < count; index++) {
         const char *folder = folders[index], *name = basename(strdup(folder));
         if (strncmp(name, "categorical", 11)) continue;
