@@ -62,7 +62,11 @@ def summary(results):
             keep=matching("tiny"),
         ),
         row("One EM iteration against hmmlearn", only=["hmmlearn"], keep=matching(" em$")),
-        row("The same without left-right models", only=["hmmlearn"], keep=matching(r"_[a-z]+ em$")),
+        row(
+            "The same for dense models, without the 10-step calls",
+            only=["hmmlearn"],
+            keep=matching(r"_(long|batch|ragged) em$"),
+        ),
         row(
             "One thread against hmmlearn: inference at 4, 16 and 64 states",
             "hmmrs, one thread",
