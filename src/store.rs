@@ -51,6 +51,14 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
     invalid!("the model file is damaged: {cause}")
 }
 
+/// Refuses a file whose arrays do not fit together.
+macro_rules! consistent {
+    ($condition:expr, $what:literal) => {
+        $crate::error::ensure!($condition, "the model file is damaged: {} do not add up", $what)
+    };
+}
+pub(crate) use consistent;
+
 /// Collects named arrays, then writes them out. The same input always gives the same bytes.
 #[derive(Default)]
 pub struct Writer {

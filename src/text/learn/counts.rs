@@ -1,8 +1,7 @@
 //! The classical trainer: relative frequencies.
 
 use super::chain::ChainWeights;
-use crate::store::{Reader, Writer};
-use crate::text::model::file::consistent;
+use crate::store::{Reader, Writer, consistent};
 use crate::{Result, memory};
 
 /// How often each state began a sequence, followed another, and emitted each symbol.

@@ -9,7 +9,7 @@ use super::lexicon::{Lexicon, MAX_WEIGHTED_PAIRS, MAX_WORD};
 use super::word::Word;
 use super::{Model, Row, STATES, features};
 use crate::Result;
-use crate::store::{Reader, Writer};
+use crate::store::{Reader, Writer, consistent};
 use crate::text::learn::counts::Counts;
 
 /// The part of a model that is not arrays.
@@ -23,14 +23,6 @@ pub struct Fields {
     end: [i16; STATES],
     counted: bool,
 }
-
-/// Refuses a file whose arrays do not fit together.
-macro_rules! consistent {
-    ($condition:expr, $what:literal) => {
-        $crate::error::ensure!($condition, "the model file is damaged: {} do not add up", $what)
-    };
-}
-pub(crate) use consistent;
 
 fn read_rows(file: &Reader, name: &str, rows: &mut [Row]) -> Result<()> {
     let values = file.get::<i16>(name)?;
