@@ -23,9 +23,9 @@ fn decode(bytes: &[u8]) -> String {
 }
 
 /// A user's word, and its frequency.
-type Entry<'a> = (&'a [u8], Option<u8>);
+type UserWord<'a> = (&'a [u8], Option<u8>);
 
-libfuzzer_sys::fuzz_target!(|input: (u8, Vec<Entry<'_>>, &str, &[u8])| {
+libfuzzer_sys::fuzz_target!(|input: (u8, Vec<UserWord<'_>>, &str, &[u8])| {
     let (choice, words, raw, bytes) = input;
     let mut segmenter =
         SEGMENTERS.get(usize::from(choice % 3)).cloned().unwrap_or_else(Segmenter::embedded);
