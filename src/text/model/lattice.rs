@@ -10,6 +10,7 @@ use super::lexicon::{Lexicon, MAX_WORD, pair_key};
 use super::track::{CAPACITY, FIRST, MAX_UNITS, Track, positions, vectors};
 use super::word::Word;
 use crate::text::lookup::set_bits;
+use crate::text::lookup::table::prefetch;
 use crate::text::lookup::words::{Finder, Lead, Prefix};
 
 /// The cost of a word that does not exist: more than any way round it.
@@ -152,6 +153,8 @@ impl Lattice {
         for at in starts {
             let (word, row) = finder.find(simd, self.pair_keys[at + 1]);
             (self.pair_words.0[at], self.pair_rows[at]) = (word.0, row);
+            // The Viterbi pass would otherwise wait for this row.
+            prefetch(lexicon.pair_weights.as_ptr().wrapping_add(row as usize));
         }
     }
 
