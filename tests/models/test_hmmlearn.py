@@ -266,7 +266,7 @@ def test_given_means_keep_their_states():
     assert_allclose(estimator.fit(X).means_, truth.means_[::-1], atol=0.3)
 
 
-def test_hmmlearns_own_suite_passes_against_the_adapter(tmp_path):
+def test_hmmlearns_own_suite_passes_against_the_adapter(tmp_path, monkeypatch):
     """Its tests run where they are installed, with our estimators in place of its own."""
     (tmp_path / "swap.py").write_text(
         "import hmmlearn.base, hmmlearn.hmm, hmmrs.hmm\n"
@@ -290,6 +290,7 @@ def test_hmmlearns_own_suite_passes_against_the_adapter(tmp_path):
         "--noconftest",
         *files,
     ]
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)
     output = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
     counts = {
         word: int(count)
