@@ -38,6 +38,17 @@ proptest! {
         prop_assert_eq!(segmenter.cut_batch(&[&text], Mode::Default).unwrap(), [tokens]);
     }
 
+    #[test]
+    fn a_batch_gives_each_text_its_own_tokens(texts in prop::collection::vec(AWKWARD, 0..6), forced in "[研究生命aZ。 ]{2,4}") {
+        let mut segmenter = Segmenter::embedded();
+        prop_assume!(segmenter.add_word(&forced[..].into()).is_ok());
+        let texts: Vec<&str> = texts.iter().map(|text| &text[..]).collect();
+        for mode in [Mode::Default, Mode::Search, Mode::Known, Mode::KnownSearch, Mode::All] {
+            let alone: Vec<_> = texts.iter().map(|text| segmenter.cut_with(text, mode)).collect();
+            prop_assert_eq!(segmenter.cut_batch(&texts, mode).unwrap(), alone);
+        }
+    }
+
     /// White space is the one exception: a mark after it begins the next token.
     #[test]
     fn no_cluster_is_cut(text in AWKWARD) {

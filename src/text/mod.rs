@@ -3,6 +3,7 @@
 //! [`Segmenter::embedded`] works at once. Both it and the [`Tagger`] are hidden Markov models whose
 //! emission scores are sums of hash-map look-ups, learned by either [`Method`].
 
+mod bits;
 mod learn;
 mod lookup;
 mod model;
@@ -21,7 +22,4 @@ pub use tagger::{MAX_TAGS, Tagger};
 pub use train::classical::Probabilities;
 pub use train::{Training, WordList};
 #[cfg(feature = "python")]
-pub(crate) use {
-    lookup::table::prefetch,
-    pages::{likely_tokens, make_room},
-};
+pub(crate) use {lookup::table::prefetch, pages::make_room};

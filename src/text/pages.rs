@@ -1,15 +1,12 @@
-//! Room for very long texts.
+//! Room for texts, however long.
 //!
 //! The allocator maps a large buffer afresh each time, and faulting it in 4 kB at a time costs
 //! nearly as much as cutting the text.
 
+use std::ops::{Deref, DerefMut};
+
 /// From this many bytes on, a buffer asks for huge pages.
 const LARGE: usize = 4 << 20;
-
-/// A little more than the tokens that this many Chinese characters usually give.
-pub fn likely_tokens(characters: usize) -> usize {
-    characters - characters / 3
-}
 
 /// Makes room for `more` items if it can. If it cannot, growing the vector later reports that.
 #[inline]
@@ -19,11 +16,54 @@ pub fn make_room<T>(items: &mut Vec<T>, more: usize) {
     }
 }
 
-/// As [`Vec::resize`].
-#[inline(always)]
-pub fn set_len<T: Copy>(items: &mut Vec<T>, len: usize, fill: T) {
-    make_room(items, len.saturating_sub(items.len()));
-    items.resize(len, fill);
+/// A buffer that is reused without being cleared, and has room for a vector after its last item.
+#[derive(Default)]
+pub struct Padded<T> {
+    items: Vec<T>,
+    len: usize,
+}
+
+impl<T: Copy + Default> Padded<T> {
+    pub const PADDING: usize = 64;
+
+    /// Sets the length, and returns the items with their padding. New items have any values.
+    #[inline(always)]
+    pub fn resize(&mut self, len: usize) -> &mut [T] {
+        if self.items.len() < len + Self::PADDING {
+            self.lengthen(len + Self::PADDING);
+        }
+        self.len = len;
+        &mut self.items[..len + Self::PADDING]
+    }
+
+    #[cold]
+    fn lengthen(&mut self, len: usize) {
+        let more = len - self.items.len();
+        make_room(&mut self.items, more);
+        self.items.resize(len, T::default());
+    }
+
+    /// The items and at least [`Self::PADDING`] more, once it has been given a length.
+    #[inline(always)]
+    pub fn padded(&self) -> &[T] {
+        &self.items
+    }
+}
+
+impl<T> Deref for Padded<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        &self.items[..self.len]
+    }
+}
+
+impl<T> DerefMut for Padded<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.items[..self.len]
+    }
 }
 
 #[cold]

@@ -1,6 +1,6 @@
 //! From Python strings to lists of tokens, small calls on the spot and large ones on all threads.
 
-use std::cell::Cell;
+use std::sync::Mutex;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -8,10 +8,32 @@ use pyo3::types::{PyFloat, PyList, PyString};
 
 use super::strings::{Tokens, as_text, items, length, push_codes, without_collection, wrong_type};
 use crate::python::runtime::run;
-use crate::text::{Job, Mode, Segmenter, Span, likely_tokens, make_room};
+use crate::text::{Job, Mode, Segmenter, Span, make_room};
 
 /// From this many code points on, a call releases the GIL and uses the pool.
 pub const LARGE: usize = 16 * 1024;
+
+#[derive(Default)]
+struct Workspace {
+    tokens: Tokens,
+    codes: Vec<u32>,
+    spans: Vec<Span>,
+}
+
+impl Workspace {
+    /// Lends the shared one, unless a finaliser or another thread has come between another call.
+    #[inline]
+    fn with<R>(_: Python<'_>, work: impl FnOnce(&mut Self) -> R) -> R {
+        static SHARED: Mutex<Option<Workspace>> = Mutex::new(None);
+        let (mut shared, mut own) = (SHARED.try_lock(), None);
+        work(match &mut shared {
+            Ok(shared) => {
+                shared.get_or_insert_with(|| Self { tokens: Tokens::cached(), ..Self::default() })
+            }
+            Err(_) => own.insert(Self::default()),
+        })
+    }
+}
 
 pub fn parse_mode(name: Option<&str>) -> PyResult<Mode> {
     match name {
@@ -31,20 +53,19 @@ pub fn cut<'py>(
     text: &Bound<'py, PyAny>,
     mode: Mode,
 ) -> PyResult<Bound<'py, PyAny>> {
-    thread_local!(static SPARE: Cell<(Vec<u32>, Vec<Span>)> = const { Cell::new((Vec::new(), Vec::new())) });
-    let (py, text) = (text.py(), as_text(text)?);
-    let (mut codes, mut spans) = SPARE.take();
-    codes.clear();
-    push_codes(text, &mut codes)?;
-    if codes.len() >= LARGE {
+    let (py, string) = (text.py(), as_text(text)?);
+    if length(string) >= LARGE {
+        let (codes, text) = (codes_of(text)?, string);
         let lists = cut_codes(py, segmenter, &[Some(text.clone().unbind())], &[&codes], mode)?;
         return Ok(lists[0].bind(py).clone());
     }
-    spans.clear();
-    segmenter.spans(&codes[..], mode, &mut spans);
-    let tokens = Tokens::new(py).list(text, &codes, &spans)?;
-    SPARE.set((codes, spans));
-    Ok(tokens.into_any())
+    Workspace::with(py, |Workspace { tokens, codes, spans }| {
+        codes.clear();
+        spans.clear();
+        push_codes(string, codes)?;
+        segmenter.spans(&codes[..], mode, spans);
+        Ok(tokens.list(string, codes, spans)?.into_any())
+    })
 }
 
 pub fn codes_of(text: &Bound<'_, PyAny>) -> PyResult<Vec<u32>> {
@@ -68,7 +89,8 @@ pub fn spans(
         for job in jobs {
             if spans.is_empty() {
                 spans = job.spans;
-                let more = likely_tokens(codes.len()).saturating_sub(spans.len());
+                // A little more than the tokens that Chinese text usually gives.
+                let more = (codes.len() - codes.len() / 3).saturating_sub(spans.len());
                 make_room(&mut spans, more);
             } else {
                 spans.extend(job.spans);
@@ -121,8 +143,7 @@ fn cut_codes(
     mode: Mode,
 ) -> PyResult<Vec<Py<PyAny>>> {
     let mut lists: Vec<Py<PyAny>> = Vec::with_capacity(codes.len());
-    let mut collect = |py: Python<'_>, Job { parts, spans }: Job| {
-        let mut tokens = Tokens::new(py);
+    let mut collect = |py: Python<'_>, tokens: &mut Tokens, Job { parts, spans }: Job| {
         for part in parts {
             let (codes, spans) = (codes[part.text], &spans[part.tokens]);
             match (&strings[part.text], lists.get(part.text)) {
@@ -140,7 +161,11 @@ fn cut_codes(
     };
     let consume = |jobs: Vec<Job>| {
         Ok(Python::attach(|py| {
-            without_collection(py, || jobs.into_iter().try_for_each(|job| collect(py, job)))
+            Workspace::with(py, |Workspace { tokens, .. }| {
+                without_collection(py, || {
+                    jobs.into_iter().try_for_each(|job| collect(py, tokens, job))
+                })
+            })
         })?)
     };
     let size: usize = codes.iter().map(|codes| codes.len() + 1).sum();

@@ -2,8 +2,6 @@
 //!
 //! Both go by code points, which skips UTF-8 and keeps lone surrogates.
 
-use std::sync::{Mutex, MutexGuard};
-
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -71,39 +69,35 @@ const GROUP: usize = 64;
 struct Set([(u64, Option<Py<PyString>>); 2]);
 
 /// Makes tokens. Sharing a recent token's string is many times cheaper than making another.
+#[derive(Default)]
 pub struct Tokens {
-    /// `None` while another call has the cache, which a finaliser or another thread can bring about.
-    cache: Option<MutexGuard<'static, Vec<Set>>>,
+    /// Empty for none.
+    cache: Vec<Set>,
 }
 
 /// The characters of a short token in one number, or zero.
 #[inline]
 fn key(codes: &[u32], [start, end]: Span) -> u64 {
-    let len = end - start;
-    let pack = |codes: &[u32]| {
-        let packed = codes
-            .iter()
-            .rev()
-            .fold(0, |key, &code| key << 16 | u64::from(code.wrapping_add(1) as u16));
-        (packed, codes.iter().fold(0, |all, &code| all | (code + 1)))
-    };
+    /// By length, where the characters are: the first, the third, the second, the fourth.
+    const MASKS: [u64; CACHED_LENGTH + 2] = [0, 0xFFFF, 0xFFFF_0000_FFFF, 0xFFFF_FFFF_FFFF, !0, 0];
     // Reading a fixed number of characters and masking them takes no branch on the length.
-    let (packed, all) = match codes.get(start..start + CACHED_LENGTH) {
-        Some(four) => pack(four),
-        None => pack(&codes[start..end]),
+    let four: [u32; CACHED_LENGTH] = match codes[start..].first_chunk() {
+        Some(&four) => four,
+        None => std::array::from_fn(|at| codes[(start + at).min(end - 1)]),
     };
-    let mask = u64::MAX >> (16 * (CACHED_LENGTH.wrapping_sub(len) % CACHED_LENGTH));
-    if len <= CACHED_LENGTH && all <= 0xFFFF { packed & mask } else { 0 }
+    // Adding one tells NUL from no character.
+    let pair = |at: usize| (u64::from(four[at + 1]) << 32 | u64::from(four[at])) + (1 << 32 | 1);
+    let is_basic = (pair(0) | pair(2)) & 0xFFFF_0000_FFFF_0000 == 0;
+    if is_basic {
+        (pair(0) | pair(2) << 16) & MASKS[(end - start).min(CACHED_LENGTH + 1)]
+    } else {
+        0
+    }
 }
 
 impl Tokens {
-    pub fn new(_: Python<'_>) -> Self {
-        static CACHE: Mutex<Vec<Set>> = Mutex::new(Vec::new());
-        let mut cache = CACHE.try_lock().ok();
-        if let Some(cache) = cache.as_mut().filter(|cache| cache.is_empty()) {
-            cache.resize_with(1 << CACHE_BITS, Set::default);
-        }
-        Self { cache }
+    pub fn cached() -> Self {
+        Self { cache: std::iter::repeat_with(Set::default).take(1 << CACHE_BITS).collect() }
     }
 
     /// Passes on the string of each span of `text`, whose code points are `codes`.
@@ -115,9 +109,7 @@ impl Tokens {
         spans: &[Span],
         mut take: impl FnMut(Bound<'py, PyString>) -> PyResult<()>,
     ) -> PyResult<()> {
-        let Some(cache) =
-            self.cache.as_mut().and_then(|cache| cache.first_chunk_mut::<{ 1 << CACHE_BITS }>())
-        else {
+        let Some(cache) = self.cache.first_chunk_mut::<{ 1 << CACHE_BITS }>() else {
             return spans.iter().try_for_each(|&span| take(substring(text, span)?));
         };
         let place =

@@ -1,12 +1,14 @@
 //! A hash table whose look-up, hit or miss, reads one cache line and takes no unpredictable branch.
 
 use fearless_simd::prelude::*;
-use fearless_simd::u64x8;
+use fearless_simd::{u32x16, u64x8};
+
+use crate::text::bits::set_bits;
 
 const SLOTS: usize = 8;
 /// How many entries ten buckets hold on average, at first and at most. Few buckets then overflow.
-const ROOMY: usize = 32;
-const CROWDED: usize = 44;
+const ROOMY: usize = 20;
+const CROWDED: usize = 26;
 
 /// Slots fill from the front, and an empty one is zero.
 #[derive(Clone, Copy, Default)]
@@ -81,6 +83,12 @@ impl<const BITS: u32> Reader<'_, BITS> {
         (((hash >> 32) * self.buckets.len() as u64) >> 32) as usize
     }
 
+    #[inline(always)]
+    fn home_bucket(&self, hash: u64) -> &[u64; SLOTS] {
+        // SAFETY: `home` scales a number below 2^32 by the length over 2^32, which is never zero.
+        unsafe { &self.buckets.get_unchecked(self.home(hash)).0 }
+    }
+
     /// The bucket and slot that hold this hash, or else the free ones where it belongs.
     #[inline]
     fn find(self, hash: u64) -> (usize, usize) {
@@ -116,8 +124,7 @@ impl<const BITS: u32> Reader<'_, BITS> {
     /// The value of a hash, comparing a whole bucket at once.
     #[inline(always)]
     pub fn probe<S: Simd>(self, simd: S, hash: u64) -> u64 {
-        // SAFETY: `home` scales a number below 2^32 by the length over 2^32, which is never zero.
-        let slots = unsafe { &self.buckets.get_unchecked(self.home(hash)).0 };
+        let slots = self.home_bucket(hash);
         let matches = (u64x8::from_slice(simd, slots) ^ hash).simd_le(Self::VALUE).to_bitmask();
         // With no match the last slot is read, which is empty unless the bucket is full.
         let slot = slots[(matches | 1 << (SLOTS - 1)).trailing_zeros() as usize % SLOTS];
@@ -125,6 +132,37 @@ impl<const BITS: u32> Reader<'_, BITS> {
             return self.get_overflowed(hash);
         }
         slot & Self::VALUE
+    }
+}
+
+impl Reader<'_, 32> {
+    /// The first half of looking up many keys of 32 bits: the slot of each, if it is at home.
+    #[inline(always)]
+    pub fn fetch<S: Simd>(self, simd: S, keys: &[u32], slots: &mut [u64]) {
+        for (&key, slot) in keys.iter().zip(slots) {
+            let bucket = self.home_bucket(u64::from(key) << 32);
+            // A value that equals the key only sends it the slow way.
+            let halves = u32x16::from_slice(simd, bytemuck::cast_slice(bucket));
+            let matches = halves.simd_eq(key).to_bitmask() | 1 << (2 * SLOTS - 1);
+            *slot = bucket[matches.trailing_zeros() as usize / 2 % SLOTS];
+        }
+    }
+
+    /// The second half: the values of sixteen keys. A key of zero needs no slot, and has none.
+    #[inline(always)]
+    pub fn settle<S: Simd>(self, simd: S, keys: &[u32; 16], slots: &[u64; 16]) -> u32x16<S> {
+        let (low, high) = bytemuck::cast_slice(slots).split_at(16);
+        let (values, found) =
+            u32x16::from_slice(simd, low).deinterleave(u32x16::from_slice(simd, high));
+        let wanted = u32x16::load_array_ref(simd, keys);
+        let is_found = found.simd_eq(wanted);
+        let overflowed = (!is_found & found.simd_ne(0) & wanted.simd_ne(0)).to_bitmask();
+        let mut values = is_found.select(values, u32x16::splat(simd, 0));
+        for lane in set_bits(overflowed) {
+            let value = self.get_overflowed(u64::from(keys[lane % 16]) << 32) as u32;
+            values = wanted.simd_eq(keys[lane % 16]).select(u32x16::splat(simd, value), values);
+        }
+        values
     }
 }
 

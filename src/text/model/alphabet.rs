@@ -30,10 +30,11 @@ pub mod shape {
 }
 
 /// A coarse grouping of symbols, which lets the model judge characters that it has seldom seen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, bytemuck::NoUninit)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, bytemuck::NoUninit)]
 #[repr(u8)]
 pub enum Class {
     /// White space, or the edge of the text. The model never looks across it.
+    #[default]
     Space,
     /// The model never looks past this either.
     FullStop,

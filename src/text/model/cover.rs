@@ -12,52 +12,52 @@ use super::track::{LANES, Track, vectors};
 /// The rounds that nearly every vector needs, which are not worth a test.
 const SURE_ROUNDS: usize = 3;
 
-/// Defines one direction, given how to look `$n` lanes back along it, into the previous vector.
-macro_rules! direction {
-    ($name:ident, |$now:ident, $previous:ident, $n:ident| $back:expr, $last_lane:expr) => {
-        /// From the costs of the words of each length that finish at each lane, and the steps and
-        /// totals of the previous vector: those of this one.
-        #[inline(always)]
-        fn $name<S: Simd>(costs: [i16x32<S>; 4], previous: [i16x32<S>; 2]) -> [i16x32<S>; 2] {
-            macro_rules! back {
-                ($a:expr, $b:expr, $lanes:literal) => {{
-                    const $n: usize = $lanes;
-                    let ($now, $previous) = ($a, $b);
-                    $back
-                }};
-            }
-            macro_rules! improve {
-                ($steps:expr) => {{
-                    let four = costs[3] - back!($steps, previous[0], 3);
-                    let three = four.min(costs[2]) - back!($steps, previous[0], 2);
-                    (three.min(costs[1]) - back!($steps, previous[0], 1)).min(costs[0])
-                }};
-            }
-            let mut steps = costs[0];
-            for _ in 0..SURE_ROUNDS {
-                steps = improve!(steps);
-            }
-            // Each round settles at least one more lane.
-            for _ in 0..LANES {
-                let nearly = improve!(steps);
-                steps = improve!(nearly);
-                if steps.simd_eq(nearly).all_true() {
-                    break;
-                }
-            }
-            let (mut totals, zero) = (steps, steps ^ steps);
-            totals += back!(totals, zero, 1);
-            totals += back!(totals, zero, 2);
-            totals += back!(totals, zero, 4);
-            totals += back!(totals, zero, 8);
-            totals += back!(totals, zero, 16);
-            [steps, totals + previous[1][$last_lane]]
+/// One vector in one direction.
+#[derive(Clone, Copy)]
+struct Sweep<S: Simd, const RIGHTWARDS: bool> {
+    /// Of the words of each length that finish at each lane.
+    costs: [i16x32<S>; 4],
+    /// What each unit adds to the least cost, here and in the previous vector.
+    steps: i16x32<S>,
+    previous: i16x32<S>,
+}
+
+/// The lanes `$n` back along the direction, reaching into the previous vector.
+macro_rules! back {
+    ($now:expr, $previous:expr, $n:literal) => {
+        if RIGHTWARDS {
+            $previous.slide::<{ LANES - $n }>($now)
+        } else {
+            $now.slide::<$n>($previous)
         }
     };
 }
 
-direction!(rightwards, |now, previous, N| previous.slide::<{ LANES - N }>(now), LANES - 1);
-direction!(leftwards, |now, previous, N| now.slide::<N>(previous), 0);
+impl<S: Simd, const RIGHTWARDS: bool> Sweep<S, RIGHTWARDS> {
+    #[inline(always)]
+    fn new(costs: [i16x32<S>; 4], previous: i16x32<S>) -> Self {
+        Self { costs, steps: costs[0], previous }
+    }
+
+    #[inline(always)]
+    fn improve(&mut self) {
+        let Self { costs: [one, two, three, four], steps, previous } = *self;
+        let second = back!(steps, previous, 2);
+        let longer = two.min(three - second).min(four - second - back!(steps, previous, 3));
+        self.steps = one.min(longer - back!(steps, previous, 1));
+    }
+
+    /// The running sums of the steps.
+    #[inline(always)]
+    fn totals(&self, simd: S) -> i16x32<S> {
+        let (mut totals, zero) = (self.steps, i16x32::splat(simd, 0));
+        totals += back!(totals, zero, 1);
+        totals += back!(totals, zero, 2);
+        totals += back!(totals, zero, 4);
+        totals += back!(totals, zero, 8);
+        totals + back!(totals, zero, 16)
+    }
+}
 
 /// From the costs of the words of one to four units that start at each position, finds the least
 /// cost of all the units `before` each gap and of all those `after` it. Both are off by a constant
@@ -71,23 +71,33 @@ pub fn least_costs<S: Simd>(
     after: &mut Track,
 ) {
     let zero = i16x32::splat(simd, 0);
-    let (mut left, mut right) = ([zero; 2], [zero; 2]);
+    let (mut steps, mut carried) = ([zero; 2], [0; 2]);
+    // The two directions take their rounds in turn, so that each hides the other's latency.
     for (at, from_end) in vectors(len).zip(vectors(len).rev()) {
-        let [one, two, three, four] = costs;
-        let ending = [
-            one.load(simd, at),
-            two.load(simd, at - 1),
-            three.load(simd, at - 2),
-            four.load(simd, at - 3),
-        ];
-        left = rightwards(ending, left);
-        before.store(at, left[1] - left[0]);
-        let at = from_end;
-        right = leftwards(
-            [one.load(simd, at), two.load(simd, at), three.load(simd, at), four.load(simd, at)],
-            right,
-        );
-        after.store(at, right[1]);
+        let (mut ending, mut starting) = ([zero; 4], [zero; 4]);
+        for (extra, costs) in costs.iter().enumerate() {
+            (ending[extra], starting[extra]) =
+                (costs.load(simd, at - extra), costs.load(simd, from_end));
+        }
+        let mut left = Sweep::<S, true>::new(ending, steps[0]);
+        let mut right = Sweep::<S, false>::new(starting, steps[1]);
+        for _ in 0..SURE_ROUNDS {
+            left.improve();
+            right.improve();
+        }
+        // Each round settles at least one more lane.
+        for _ in 0..LANES {
+            steps = [left.steps, right.steps];
+            left.improve();
+            right.improve();
+            if ((left.steps ^ steps[0]) | (right.steps ^ steps[1])).simd_eq(0).all_true() {
+                break;
+            }
+        }
+        let totals = [left.totals(simd) + carried[0], right.totals(simd) + carried[1]];
+        before.store(at, totals[0] - left.steps);
+        after.store(from_end, totals[1]);
+        carried = [totals[0][LANES - 1], totals[1][0]];
     }
 }
 
@@ -119,7 +129,7 @@ mod tests {
                 after[at] = after[at].min(after[at + extra + 1] + i32::from(drawn[at][extra]));
             }
             let (mut fast_before, mut fast_after) = (Track::default(), Track::default());
-            dispatch!(simd => least_costs(simd, &costs, len, &mut fast_before, &mut fast_after));
+            dispatch!(simd => least_costs(simd, &costs, len + 1, &mut fast_before, &mut fast_after));
             for gap in 0..=len {
                 prop_assert_eq!(fast_before.0[FIRST + gap].wrapping_sub(fast_before.0[FIRST]), before[gap] as i16);
                 prop_assert_eq!(fast_after.0[FIRST + gap].wrapping_sub(fast_after.0[FIRST + len]), after[gap] as i16);

@@ -1,54 +1,42 @@
-//! Emission scores and the Viterbi pass over the four states.
+//! Emission scores, and the best path through several stretches of text at once.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{i16x8, i16x16, i32x4, u8x16};
+use fearless_simd::{i16x16, u8x32};
 
 use super::alphabet::{Class, Symbol};
 use super::features::{Features, ROW_STEP, long_word_rows};
 use super::lattice::Lattice;
-use super::track::{CAPACITY, FIRST, MAX_UNITS, positions};
-use super::{BEGIN, END, MIDDLE, Model, Row, SINGLE, STATES, Word, states_of_word};
+use super::track::{CAPACITY, FIRST, LANES, MAX_POSITIONS, eights, vectors};
+use super::viterbi::{BEYOND, Cuts, ENTRY_STEP, GROUP, OPENING, Paths, allows, trace_back};
+use super::{Model, Row, STATES, Word, states_of_word};
 use crate::simd::dispatch;
+use crate::text::bits::{add_bits, set_bits};
 use crate::text::rules::units::Gap;
 
 /// The score of a state that the rules forbid.
 pub const FORBIDDEN: i16 = i16::MIN;
-/// By gap, the most that each state of the next unit may score.
-const CEILINGS: [[i16; 8]; 3] = {
-    let mut ceilings = [[i16::MAX; 8]; 3];
-    let (cut, join) = (Gap::Cut as usize, Gap::Join as usize);
-    (ceilings[cut][MIDDLE], ceilings[cut][END]) = (FORBIDDEN, FORBIDDEN);
-    (ceilings[join][BEGIN], ceilings[join][SINGLE]) = (FORBIDDEN, FORBIDDEN);
-    ceilings
-};
-/// The two states that can come before each. Only a finished word is followed by a new one.
-const SOURCES: [[usize; STATES]; 2] = [[END, BEGIN, BEGIN, END], [SINGLE, MIDDLE, MIDDLE, SINGLE]];
-/// From a bit for each state, set if its second source won, to twice each winner in two bits each.
-const WINNERS: [u16; 16] = {
-    let mut winners = [0; 16];
-    let mut at = 0;
-    while at < 16 * STATES {
-        let (bits, state) = (at / STATES, at % STATES);
-        winners[bits] |= (2 * SOURCES[bits >> state & 1][state] as u16) << (2 * state);
-        at += 1;
-    }
-    winners
-};
 /// In nats, what each state of a user's word gains where the word list's best cover holds the word.
 /// It takes much to hold a compound together, and little to leave its edges to the context.
 const USER_WORD_BONUS: [f32; STATES] = [5.0, 25.0, 5.0, 0.0];
 
-/// Working space for one stretch of text at a time.
+/// Where a stretch lies among those that are decoded together.
+#[derive(Clone, Copy)]
+pub struct Place {
+    offset: usize,
+    pub len: usize,
+}
+
+/// Working space. Most of the cost of a short stretch is fixed, so it takes several at a time.
 pub struct Decoder {
     lattice: Lattice,
     features: Features,
-    /// What long words and the user's words add at each position. It is zero between stretches.
+    /// What long words and the user's words add at each position. It is zero between uses.
     extras: [Row; CAPACITY],
-    /// In their first halves, the emission scores of each position.
-    scores: [[i16; 8]; CAPACITY],
-    /// At each position, which states were reached from their second source.
-    choices: [u8; CAPACITY],
-    ends: [u8; MAX_UNITS + 1],
+    /// How each position is entered, times [`ENTRY_STEP`].
+    entries: [u8; CAPACITY],
+    scores: [[i16; STATES]; CAPACITY],
+    groups: [u32; MAX_POSITIONS / GROUP],
+    cuts: Cuts,
 }
 
 impl Default for Decoder {
@@ -57,26 +45,33 @@ impl Default for Decoder {
             lattice: Lattice::default(),
             features: Features::default(),
             extras: [Row::default(); CAPACITY],
-            scores: [[0; 8]; CAPACITY],
-            choices: [0; CAPACITY],
-            ends: [0; MAX_UNITS + 1],
+            entries: [BEYOND * ENTRY_STEP; CAPACITY],
+            scores: [[0; STATES]; CAPACITY],
+            groups: [0; _],
+            cuts: [0; _],
         }
     }
 }
 
 impl Decoder {
-    /// Decodes a stretch with no rules, for the sake of its features and scores.
-    pub fn analyse(&mut self, model: &Model, symbols: &[Symbol], classes: &[Class]) {
-        let gaps = &[Gap::Free; MAX_UNITS][..symbols.len()];
-        dispatch!(simd => self.decode(simd, model, symbols, classes, gaps).len());
+    /// Decodes one stretch with no rules, for the sake of its features and scores.
+    pub fn analyse(&mut self, model: &Model, symbols: &[Symbol], classes: &[Class]) -> Place {
+        let len = symbols.len();
+        let symbols = [symbols, &[0; LANES]].concat();
+        let classes = [classes, &[Class::Space; LANES]].concat();
+        self.clear();
+        let place =
+            dispatch!(simd => self.push(simd, &symbols, &classes, &[Gap::Free; CAPACITY], len));
+        self.decode(model);
+        place
     }
 
-    /// The shared rows found at a unit of the stretch last decoded.
+    /// The shared rows found at a unit of the stretch last analysed.
     pub fn rows(&self, unit: usize) -> [u32; 5] {
         self.features.rows.each_ref().map(|rows| (rows.0[FIRST + unit] / ROW_STEP) as u32)
     }
 
-    /// Lists the shared rows that long words add, as `(unit, row)` in order.
+    /// Lists the shared rows that its long words add, as `(unit, row)` in order.
     pub fn long_word_rows(&self, found: &mut Vec<(usize, u32)>) {
         found.clear();
         for &word in self.lattice.long_words() {
@@ -85,27 +80,68 @@ impl Decoder {
         found.sort_unstable();
     }
 
-    /// The emission scores of the stretch last decoded.
-    pub fn scores(&self) -> impl Iterator<Item = i16> {
-        self.scores[positions(self.lattice.len)]
-            .iter()
-            .flat_map(|scores| &scores[..STATES])
-            .copied()
+    /// The emission scores of a stretch that has been decoded.
+    pub fn scores(&self, place: Place) -> impl Iterator<Item = i16> {
+        (FIRST + place.offset..).take(place.len).flat_map(move |at| {
+            let entry = self.entries[at] / ENTRY_STEP;
+            let scores = self.scores[at].into_iter().enumerate();
+            scores.map(move |(state, score)| if allows(entry, state) { score } else { FORBIDDEN })
+        })
     }
 
-    /// Finds the best path through one to [`MAX_UNITS`] units, given the gap before each, and
-    /// returns how many units come before the end of each word.
+    /// Sets a bit of `cuts` for each unit of a decoded stretch that begins a word, from `first` on.
     #[inline(always)]
-    pub fn decode<S: Simd>(
+    pub fn add_cuts(&self, place: Place, cuts: &mut [u64], first: usize) {
+        // The first step is the edge before the first unit.
+        add_bits(&self.cuts, place.offset + 2, place.len, cuts, first);
+    }
+
+    pub fn clear(&mut self) {
+        self.lattice.len = 0;
+    }
+
+    pub fn has_room(&self, units: usize) -> bool {
+        self.lattice.has_room(units)
+    }
+
+    /// Appends a stretch of `len` units with the gap before each. The slices outlast it by a vector.
+    #[inline(always)]
+    pub fn push<S: Simd>(
         &mut self,
         simd: S,
-        model: &Model,
         symbols: &[Symbol],
         classes: &[Class],
         gaps: &[Gap],
-    ) -> &[u8] {
-        self.lattice.fill(simd, &model.lexicon, symbols, classes);
-        self.features.fill(simd, &self.lattice);
+        len: usize,
+    ) -> Place {
+        let offset = self.lattice.len;
+        self.lattice.push(simd, symbols, classes, len);
+        let (gaps, entries) = (bytemuck::cast_slice(gaps), &mut self.entries[FIRST + offset..]);
+        for from in (0..len).step_by(LANES) {
+            let gaps = u8x32::from_slice(simd, &gaps[from..][..LANES]);
+            (gaps << ENTRY_STEP.ilog2()).store_slice(&mut entries[from..][..LANES]);
+        }
+        entries[0] = OPENING * ENTRY_STEP;
+        entries[len..][..2 * GROUP].fill(BEYOND * ENTRY_STEP);
+        Place { offset, len }
+    }
+
+    /// Finds the best path through each stretch.
+    pub fn decode(&mut self, model: &Model) {
+        dispatch!(simd => {
+            self.lattice.fill(simd, &model.lexicon);
+            self.features.fill(simd, &self.lattice);
+            self.weigh_long_words(simd, model);
+            if model.lexicon.has_user_words {
+                self.favour_user_words(simd, USER_WORD_BONUS.map(|nats| (nats * model.scale) as i16));
+            }
+            let groups = self.viterbi(simd, model);
+            trace_back(&self.groups[..groups], &mut self.cuts);
+        });
+    }
+
+    #[inline(always)]
+    fn weigh_long_words<S: Simd>(&mut self, simd: S, model: &Model) {
         for &found in self.lattice.long_words() {
             long_word_rows(
                 found,
@@ -119,100 +155,61 @@ impl Decoder {
                 },
             );
         }
-        if model.lexicon.has_user_words {
-            self.favour_user_words(USER_WORD_BONUS.map(|nats| (nats * model.scale) as i16));
-        }
-        let last = self.viterbi(simd, model, gaps);
-        self.trace_back(last)
     }
 
-    #[inline(never)]
-    fn favour_user_words(&mut self, bonus: [i16; STATES]) {
+    #[inline(always)]
+    fn favour_user_words<S: Simd>(&mut self, simd: S, bonus: [i16; STATES]) {
         let lattice = &self.lattice;
-        let mut favour = |start: usize, len: usize, word: Word, slack: i16| {
-            if word.is_from_user() & (slack <= 0) {
-                for (at, state) in (start..).zip(states_of_word(len)) {
-                    let own = &mut self.extras[at].0[STATES + state];
-                    *own = own.saturating_add(bonus[state]);
-                }
+        let mut favour = |start: usize, len: usize| {
+            for (at, state) in (start..).zip(states_of_word(len)) {
+                let own = &mut self.extras[at].0[STATES + state];
+                *own = own.saturating_add(bonus[state]);
             }
         };
-        for at in positions(lattice.len) {
-            favour(at, 2, Word(lattice.pair_words.0[at]), lattice.pair_slack.0[at]);
+        for at in vectors(lattice.len) {
+            let from_user = (lattice.pair_words.load(simd, at) & Word::USER).simd_ne(0);
+            let favoured = from_user & lattice.pair_slack.load(simd, at).simd_le(0);
+            set_bits(favoured.to_bitmask()).for_each(|lane| favour(at + lane, 2));
         }
         for long in lattice.long_words() {
-            favour(long.start.into(), long.len.into(), long.word, long.slack);
+            if long.word.is_from_user() & (long.slack <= 0) {
+                favour(long.start.into(), long.len.into());
+            }
         }
     }
 
     /// Sums the rows and steps through the states in one loop, so that each hides the other's
-    /// latency. Returns the last state.
+    /// latency. Returns how many groups of steps it took.
     #[inline(always)]
-    fn viterbi<S: Simd>(&mut self, simd: S, model: &Model, gaps: &[Gap]) -> usize {
-        const NEVER: i32 = i32::MIN / 2;
+    fn viterbi<S: Simd>(&mut self, simd: S, model: &Model) -> usize {
         let (shared, own, pairs) =
             (&*model.shared_rows, &model.symbol_rows[..], &model.lexicon.pair_weights[..]);
-        let zero = i16x16::splat(simd, 0);
+        let (mut paths, zero) = (Paths::new(simd, &model.steps), i16x16::splat(simd, 0));
         // The scores of four positions so far. Once a position's rows are in, the first is whole.
         let mut window = zero;
-        macro_rules! take_rows {
-            ($at:expr) => {{
-                let at = $at % CAPACITY;
-                let pair = pairs[self.lattice.pair_rows[at] as usize].map(i16::from);
-                let mut sum = std::mem::take(&mut self.extras[at]).load(simd)
-                    + i16x16::load_array(simd, pair);
-                sum += own[usize::from(self.lattice.symbols.0[at] as Symbol)].load(simd);
-                for rows in &self.features.rows {
-                    sum += shared.load(simd, rows.0[at]);
-                }
-                // A plain sum would be rearranged into one long chain from step to step.
-                window = window.slide::<STATES>(zero).saturating_add(sum);
-            }};
+        let groups = eights(self.lattice.len).len() / GROUP;
+        for group in 0..groups {
+            // A loop would not be unrolled, and then `step` could not know its bit in advance.
+            macro_rules! steps {
+                ($($index:literal)*) => {$(
+                    let at = FIRST + group * GROUP + $index;
+                    let pair = pairs[self.lattice.pair_rows[at] as usize].map(i16::from);
+                    let mut sum = std::mem::take(&mut self.extras[at]).load(simd)
+                        + i16x16::load_array(simd, pair);
+                    sum += own[usize::from(self.lattice.symbols.0[at] as Symbol)].load(simd);
+                    for rows in &self.features.rows {
+                        sum += shared.load(simd, rows.0[at]);
+                    }
+                    // A plain sum would be rearranged into one long chain from step to step.
+                    window = window.slide::<STATES>(zero).saturating_add(sum);
+                    let whole = window.split().0;
+                    self.scores[at - 1].copy_from_slice(&whole.as_slice()[..STATES]);
+                    paths.step(simd, $index, self.entries[at - 1], whole.widen().0);
+                )*};
+            }
+            steps!(0 1 2 3 4 5 6 7);
+            self.groups[group] = paths.end_group(simd);
         }
-        let weights =
-            SOURCES.map(|from| std::array::from_fn(|to| model.transition[from[to]][to].into()));
-        let picks =
-            SOURCES.map(|from| std::array::from_fn(|byte| (4 * from[byte / 4] + byte % 4) as u8));
-        let weights = [i32x4::load_array(simd, weights[0]), i32x4::load_array(simd, weights[1])];
-        let picks = [u8x16::load_array(simd, picks[0]), u8x16::load_array(simd, picks[1])];
-        let start = i32x4::load_array(
-            simd,
-            [model.start[BEGIN].into(), NEVER, NEVER, model.start[SINGLE].into()],
-        );
-        let mut arriving = [start; 2];
-        macro_rules! step {
-            ($at:expr, $gap:expr) => {{
-                let scores =
-                    window.split().0.min(i16x8::load_array_ref(simd, &CEILINGS[$gap as usize]));
-                self.scores[$at % CAPACITY] = scores.to_array();
-                self.choices[$at % CAPACITY] = arriving[1].simd_gt(arriving[0]).to_bitmask() as u8;
-                arriving[0].max(arriving[1]) + scores.widen().0
-            }};
-        }
-        take_rows!(FIRST);
-        let last = gaps.len() - 1;
-        for (at, &gap) in positions(last).zip(gaps) {
-            take_rows!(at + 1);
-            let best = step!(at, gap);
-            arriving = [
-                best.swizzle_dyn_within_blocks(picks[0]) + weights[0],
-                best.swizzle_dyn_within_blocks(picks[1]) + weights[1],
-            ];
-        }
-        window = window.slide::<STATES>(zero);
-        let best = step!(FIRST + last, gaps[last]);
-        let ending = |state: usize| best[state] + i32::from(model.end[state]);
-        std::hint::select_unpredictable(ending(SINGLE) > ending(END), SINGLE, END)
-    }
-
-    #[inline(always)]
-    fn trace_back(&mut self, last_state: usize) -> &[u8] {
-        let (mut doubled, mut free) = (2 * last_state, u8::MAX);
-        for at in positions(self.lattice.len).rev() {
-            self.ends[usize::from(free)] = (at + 1 - FIRST) as u8;
-            free = free.wrapping_sub(u8::from(doubled >= 2 * END));
-            doubled = usize::from(WINNERS[usize::from(self.choices[at] % 16)]) >> doubled & 6;
-        }
-        &self.ends[usize::from(free) + 1..]
+        groups
     }
 }

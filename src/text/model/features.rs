@@ -8,7 +8,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{i16x16, i16x32};
 
 use super::Row;
-use super::alphabet::Class;
+use super::alphabet::{Class, shape};
 use super::lattice::{ABSENT, Lattice, LongWord};
 use super::track::{Track, vectors};
 use super::word::Word;
@@ -83,10 +83,12 @@ impl Features {
             let classes = &lattice.classes;
             let (previous, class) = (classes.load(simd, at - 1), classes.load(simd, at));
             let triple = (previous * CLASSES + class) * CLASSES + classes.load(simd, at + 1);
-            self.rows[0].store(at, (triple + CLASS_TRIPLES) * ROW_STEP);
+            let is_unit = lattice.symbols.load(simd, at).simd_ne(shape::EDGE as i16);
+            self.rows[0].store(at, when!(is_unit, triple + CLASS_TRIPLES) * ROW_STEP);
 
-            let (left, right) = (self.margins.load(simd, at), self.margins.load(simd, at + 1));
-            self.rows[1].store(at, (left * MARGIN_LEVELS + right + MARGINS) * ROW_STEP);
+            let (left, right) = (self.margins.load(simd, at), self.margins.ahead::<1, S>(simd, at));
+            self.rows[1]
+                .store(at, when!(is_unit, left * MARGIN_LEVELS + right + MARGINS) * ROW_STEP);
 
             let symbols = &lattice.symbols;
             let (here, next) = (symbols.load(simd, at), symbols.load(simd, at + 1));
@@ -95,7 +97,7 @@ impl Features {
                 + when!(here.simd_eq(symbols.load(simd, at + 2)), 4)
                 + when!(left.simd_gt(CUT_LEVEL), 8)
                 + when!(right.simd_gt(CUT_LEVEL), 16);
-            self.rows[2].store(at, (pattern * CLASSES + class + REPEATS) * ROW_STEP);
+            self.rows[2].store(at, when!(is_unit, pattern * CLASSES + class + REPEATS) * ROW_STEP);
 
             let (word, slack) =
                 (lattice.pair_words.load(simd, at), lattice.pair_slack.load(simd, at));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::alphabet::{Alphabet, Class, Symbol, shape};
 use super::lexicon::{Lexicon, MAX_WEIGHTED_PAIRS, MAX_WORD};
 use super::word::Word;
-use super::{Model, Row, STATES, features};
+use super::{Model, Row, STATES, Steps, features};
 use crate::Result;
 use crate::store::{Reader, Writer, consistent};
 use crate::text::learn::counts::Counts;
@@ -49,7 +49,8 @@ impl Model {
         if let Some(counts) = &self.counts {
             counts.write(file);
         }
-        let &Self { scale, temperature, start, transition, end, .. } = self;
+        let (&Self { scale, temperature, .. }, (start, transition, end)) =
+            (self, self.steps.weights());
         let (folds, counted) = (alphabet.folds(), self.counts.is_some());
         Fields { folds, scale, temperature, start, transition, end, counted }
     }
@@ -65,9 +66,7 @@ impl Model {
         let lexicon = read_lexicon(file, alphabet.len())?;
         let mut model = Self {
             temperature,
-            start,
-            transition,
-            end,
+            steps: Steps::new(start, transition, end),
             counts,
             ..Self::blank(alphabet, lexicon, scale)
         };

@@ -1,17 +1,18 @@
-//! Finding every known word in a stretch of text, and how well each fits the likeliest way of
-//! covering the stretch with known words.
+//! Finding every known word in stretches of text, and how well each fits the likeliest way of
+//! covering them with known words.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{i16x32, u16x16, u32x16};
+use fearless_simd::{i16x32, u8x32};
 
 use super::alphabet::{Class, Symbol, shape};
 use super::cover::least_costs;
-use super::lexicon::{Lexicon, MAX_WORD, pair_key};
-use super::track::{CAPACITY, FIRST, MAX_UNITS, Track, positions, vectors};
+use super::lexicon::{Lexicon, MAX_WORD, pair_keys};
+use super::track::{CAPACITY, FIRST, LANES, MAX_POSITIONS, Track, eights, vectors};
 use super::word::Word;
-use crate::text::lookup::set_bits;
-use crate::text::lookup::table::prefetch;
-use crate::text::lookup::words::{Finder, Lead, Prefix};
+use crate::text::lookup::words::{Letter, Search};
+
+/// How many positions stand empty after each stretch, so that no feature sees across to the next.
+pub const EDGES: usize = 2;
 
 /// The cost of a word that does not exist: more than any way round it.
 pub const ABSENT: i16 = 4000;
@@ -28,8 +29,10 @@ pub struct LongWord {
     pub slack: i16,
 }
 
-/// Entries past the end of the stretch are left over from earlier ones.
+/// Stretches side by side. Entries past the last are left over from earlier ones.
+#[repr(align(64))]
 pub struct Lattice {
+    /// How many positions are in use.
     pub len: usize,
     pub symbols: Track,
     pub classes: Track,
@@ -43,10 +46,9 @@ pub struct Lattice {
     pub join_slack: Track,
     long_words: Vec<LongWord>,
     long_count: usize,
-    /// The key of the pair that ends at each position.
     pair_keys: [u32; CAPACITY],
-    leads: [Lead; CAPACITY],
-    candidates: Vec<Lead>,
+    pair_slots: [u64; CAPACITY],
+    search: Search,
     /// The costs of the words of one to four units that start at each position. Longer words are
     /// rare, so they take no part in the cover and may have negative slack.
     costs: [Track; 4],
@@ -68,8 +70,8 @@ impl Default for Lattice {
             long_words: Vec::new(),
             long_count: 0,
             pair_keys: [0; CAPACITY],
-            leads: [Lead::default(); CAPACITY],
-            candidates: Vec::new(),
+            pair_slots: [0; CAPACITY],
+            search: Search::default(),
             costs: [UNKNOWN_SINGLE, ABSENT, ABSENT, ABSENT].map(|cost| Track([cost; CAPACITY])),
             before: Track::default(),
             after: Track::default(),
@@ -82,115 +84,101 @@ impl Lattice {
         &self.long_words[..self.long_count]
     }
 
-    /// Analyses at most [`MAX_UNITS`] units.
-    #[inline(always)]
-    pub fn fill<S: Simd>(
-        &mut self,
-        simd: S,
-        lexicon: &Lexicon,
-        symbols: &[Symbol],
-        classes: &[Class],
-    ) {
-        let len = symbols.len();
-        assert!(len <= MAX_UNITS && classes.len() == len);
-        self.len = len;
-        let absent = i16x32::splat(simd, ABSENT);
-        // In this order, each table has other work to arrive behind.
-        let finder = lexicon.long.finder();
-        self.take_in(simd, lexicon, symbols, classes);
-        let leads = self.find_leads(simd, finder, len);
-        let symbol_at = |at: usize| (self.symbols.0[at % CAPACITY] as Symbol).into();
-        let candidates =
-            finder.follow(&mut self.leads[..leads], 3, symbol_at, &mut self.candidates).len();
-        self.find_pairs(simd, lexicon, len);
-        self.find_long_words(simd, finder, candidates);
-        for at in vectors(len) {
-            let single = self.costs[0].load(simd, at) & Word::COST;
-            self.costs[0]
-                .store(at, single.simd_eq(0).select(i16x32::splat(simd, UNKNOWN_SINGLE), single));
-            let pair = self.pair_words.load(simd, at) & Word::COST;
-            self.costs[1].store(at, pair.simd_eq(0).select(absent, pair));
-        }
-        least_costs(simd, &self.costs, len, &mut self.before, &mut self.after);
-        self.measure_slack(simd, len);
+    pub fn has_room(&self, units: usize) -> bool {
+        self.len + units + EDGES <= MAX_POSITIONS
     }
 
-    /// Copies the units, with edges after them, and sends for every pair's bucket.
+    /// Appends a stretch of `len` units, which the slices outlast by a vector.
     #[inline(always)]
-    fn take_in<S: Simd>(
-        &mut self,
-        simd: S,
-        lexicon: &Lexicon,
-        symbols: &[Symbol],
-        classes: &[Class],
-    ) {
-        const _: () = assert!(shape::EDGE == 0 && Class::Space as u8 == 0 && Word::NONE.0 == 0);
-        let (zero, absent) = (i16x32::splat(simd, 0), i16x32::splat(simd, ABSENT));
-        for at in vectors(symbols.len()) {
-            self.symbols.store(at, zero);
-            self.classes.store(at, zero);
-            self.pair_words.store(at, zero);
+    pub fn push<S: Simd>(&mut self, simd: S, symbols: &[Symbol], classes: &[Class], len: usize) {
+        const _: () = assert!(shape::EDGE == 0 && Class::Space as u8 == 0);
+        assert!(self.has_room(len));
+        let (symbols, classes): (&[i16], &[u8]) =
+            (bytemuck::cast_slice(symbols), bytemuck::cast_slice(classes));
+        let start = FIRST + self.len;
+        for from in (0..len).step_by(LANES) {
+            self.symbols.store(start + from, i16x32::from_slice(simd, &symbols[from..][..LANES]));
+            let (low, high) = u8x32::from_slice(simd, &classes[from..][..LANES]).widen();
+            self.classes.store(start + from, low.combine(high).bitcast());
+        }
+        for track in [&mut self.symbols, &mut self.classes] {
+            track.0[start + len..][..2 * LANES].fill(0);
+        }
+        self.len += len + EDGES;
+    }
+
+    /// Analyses the stretches that have been pushed.
+    #[inline(always)]
+    pub fn fill<S: Simd>(&mut self, simd: S, lexicon: &Lexicon) {
+        // In this order, each table has other work to arrive behind.
+        self.send_for_pairs(simd, lexicon);
+        let symbols = bytemuck::cast_slice(&self.symbols.0[FIRST..]);
+        lexicon.long.search(simd, symbols, self.len, &mut self.search);
+        self.find_pairs(simd, lexicon);
+        self.find_long_words(simd, lexicon);
+        least_costs(simd, &self.costs, self.len, &mut self.before, &mut self.after);
+        self.measure_slack(simd, self.len);
+    }
+
+    /// Also looks up the words of one unit.
+    #[inline(always)]
+    fn send_for_pairs<S: Simd>(&mut self, simd: S, lexicon: &Lexicon) {
+        let symbols: &[Symbol] = bytemuck::cast_slice(&self.symbols.0);
+        for at in vectors(self.len) {
+            for at in [at, at + LANES / 2] {
+                let first = Symbol::sixteen(simd, &symbols[at..]);
+                let keys = pair_keys(first, Symbol::sixteen(simd, &symbols[at + 1..]));
+                keys.store_slice(&mut self.pair_keys[at..at + LANES / 2]);
+            }
+        }
+        let (pairs, singles) = (lexicon.pair_table(), &*lexicon.singles);
+        for at in eights(self.len).step_by(8) {
+            for at in at..at + 8 {
+                pairs.prefetch(u64::from(self.pair_keys[at]) << 32);
+                self.costs[0].0[at] = singles[usize::from(symbols[at])].0;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn find_pairs<S: Simd>(&mut self, simd: S, lexicon: &Lexicon) {
+        let (pairs, absent) = (lexicon.pair_table(), i16x32::splat(simd, ABSENT));
+        for at in eights(self.len).step_by(8) {
+            pairs.fetch(simd, &self.pair_keys[at..at + 8], &mut self.pair_slots[at..at + 8]);
+        }
+        let (keys, slots) = (self.pair_keys.as_chunks().0, self.pair_slots.as_chunks().0);
+        for at in vectors(self.len) {
+            let half = at / (LANES / 2);
+            let low = pairs.settle(simd, &keys[half], &slots[half]);
+            let high = pairs.settle(simd, &keys[half + 1], &slots[half + 1]);
+            let (low_rows, high_rows) = self.pair_rows[at..at + LANES].split_at_mut(LANES / 2);
+            (low >> Word::BITS).store_slice(low_rows);
+            (high >> Word::BITS).store_slice(high_rows);
+            let words = low.narrow(high).bitcast::<i16x32<S>>() & ((1 << Word::BITS) - 1);
+            self.pair_words.store(at, words);
+
+            let (single, pair) = (self.costs[0].load(simd, at) & Word::COST, words & Word::COST);
+            let unknown = i16x32::splat(simd, UNKNOWN_SINGLE);
+            self.costs[0].store(at, single.simd_eq(0).select(unknown, single));
+            self.costs[1].store(at, pair.simd_eq(0).select(absent, pair));
             self.costs[2].store(at, absent);
             self.costs[3].store(at, absent);
         }
-        let (pairs, singles) = (lexicon.pair_finder(), &*lexicon.singles);
-        let mut previous = shape::EDGE;
-        for ((at, &symbol), &class) in positions(symbols.len()).zip(symbols).zip(classes) {
-            let at = at % CAPACITY;
-            let key = pair_key(std::mem::replace(&mut previous, symbol), symbol);
-            pairs.prefetch(key);
-            (self.symbols.0[at], self.classes.0[at], self.pair_keys[at]) =
-                (symbol as i16, class as i16, key);
-            self.costs[0].0[at] = singles[usize::from(symbol)].0;
-        }
-        self.symbols.0[positions(symbols.len()).end + 1] = shape::EDGE as i16;
     }
 
     #[inline(always)]
-    fn find_pairs<S: Simd>(&mut self, simd: S, lexicon: &Lexicon, len: usize) {
-        let (finder, starts) = (lexicon.pair_finder(), positions(len.saturating_sub(1)));
-        self.pair_rows[starts.end] = 0;
-        for at in starts {
-            let (word, row) = finder.find(simd, self.pair_keys[at + 1]);
-            (self.pair_words.0[at], self.pair_rows[at]) = (word.0, row);
-            // The Viterbi pass would otherwise wait for this row.
-            prefetch(lexicon.pair_weights.as_ptr().wrapping_add(row as usize));
-        }
-    }
-
-    /// Lists where longer words may start.
-    #[inline(always)]
-    fn find_leads<S: Simd>(&mut self, simd: S, finder: Finder, len: usize) -> usize {
-        let (symbols, starts): (&[Symbol], _) =
-            (bytemuck::cast_slice(&self.symbols.0), positions(len.saturating_sub(2)));
-        let mut count = 0;
-        for first in starts.clone().step_by(64) {
-            let mut bits = 0;
-            for at in (first..starts.end.min(first + 64)).step_by(16) {
-                let triples = [
-                    sixteen(simd, symbols, at),
-                    sixteen(simd, symbols, at + 1),
-                    sixteen(simd, symbols, at + 2),
-                ];
-                bits |= finder.leads(simd, triples) << (at - first);
-            }
-            for at in set_bits(bits).map(|offset| first + offset) {
-                let prefix = symbols[at..at + 3].iter().copied().fold(Prefix::EMPTY, Prefix::then);
-                self.leads[count % CAPACITY] = Lead { prefix, start: at as u16, len: 3 };
-                count += usize::from(at < starts.end);
-            }
-        }
-        count
-    }
-
-    #[inline(always)]
-    fn find_long_words<S: Simd>(&mut self, simd: S, finder: Finder, candidates: usize) {
-        if self.long_words.len() < candidates {
-            self.long_words.resize(2 * candidates, LongWord::default());
+    fn find_long_words<S: Simd>(&mut self, simd: S, lexicon: &Lexicon) {
+        let leads = self.search.leads();
+        if self.long_words.len() < leads.len() {
+            self.long_words.resize(2 * leads.len(), LongWord::default());
         }
         let (long_words, mut found) = (&mut self.long_words[..], 0);
-        for &Lead { prefix, start, len } in &self.candidates[..candidates] {
-            let word = Word(finder.value(simd, prefix) as i16);
+        for &lead in leads {
+            let (word, start, len) = (
+                Word(lexicon.long.confirm(simd, lead) as i16),
+                FIRST as u16 + lead.start,
+                lead.len,
+            );
             long_words[found] = LongWord { start, len, word, slack: 0 };
             found += usize::from(word.exists());
             // Any other cost goes to position zero, which nothing reads.
@@ -208,14 +196,14 @@ impl Lattice {
             let before = self.before.load(simd, at) - best;
             self.cut_slack.store(at, before + self.after.load(simd, at));
             let cost = self.costs[1].load(simd, at);
-            let slack = before + cost + self.after.load(simd, at + 2);
+            let slack = before + cost + self.after.ahead::<2, S>(simd, at);
             let slack = cost.simd_eq(ABSENT).select(cost, slack);
             self.pair_slack.store(at, slack);
             self.join_slack.store(at, earlier.slide::<31>(slack));
             earlier = slack;
         }
         for word in &mut self.long_words[..self.long_count] {
-            let start = usize::from(word.start).min(FIRST + MAX_UNITS);
+            let start = usize::from(word.start).min(FIRST + MAX_POSITIONS);
             let end = start + usize::from(word.len).clamp(3, MAX_WORD);
             let around = self.before.0[start].wrapping_add(self.after.0[end]).wrapping_sub(best);
             word.slack = around.wrapping_add(word.word.cost());
@@ -228,10 +216,4 @@ impl Lattice {
             }
         }
     }
-}
-
-#[inline(always)]
-fn sixteen<S: Simd>(simd: S, symbols: &[Symbol], from: usize) -> u32x16<S> {
-    let (low, high) = u16x16::from_slice(simd, &symbols[from..from + 16]).widen();
-    low.combine(high)
 }

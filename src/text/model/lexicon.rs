@@ -1,6 +1,7 @@
 //! The known words, and the weights of adjacent pairs of symbols.
 
-use fearless_simd::Simd;
+use fearless_simd::prelude::*;
+use fearless_simd::u32x16;
 
 use super::alphabet::{SYMBOLS, Symbol, table};
 use super::word::Word;
@@ -21,14 +22,15 @@ const SCRAMBLE: u32 = 0x9E37_79B1;
 const UNSCRAMBLE: u32 = 0x0E8B_2F51;
 const _: () = assert!(SCRAMBLE.wrapping_mul(UNSCRAMBLE) == 1);
 
+/// The keys of sixteen pairs. Only that of two edges is zero.
 #[inline(always)]
-pub fn pair_key(first: Symbol, second: Symbol) -> u32 {
-    (u32::from(second) << 16 | u32::from(first)).wrapping_mul(SCRAMBLE)
+pub fn pair_keys<S: Simd>(first: u32x16<S>, second: u32x16<S>) -> u32x16<S> {
+    (second << 16 | first) * SCRAMBLE
 }
 
 #[inline(always)]
 fn pair_hash(first: Symbol, second: Symbol) -> u64 {
-    u64::from(pair_key(first, second)) << 32
+    u64::from((u32::from(second) << 16 | u32::from(first)).wrapping_mul(SCRAMBLE)) << 32
 }
 
 #[derive(Clone)]
@@ -38,7 +40,7 @@ pub struct Lexicon {
     pairs: Table<32>,
     /// Row zero is blank, for the pairs that have no weights.
     pub pair_weights: Vec<PairWeights>,
-    pub long: Words<Symbol, 3>,
+    pub long: Words<Symbol>,
     pub has_user_words: bool,
 }
 
@@ -54,17 +56,16 @@ impl Lexicon {
     }
 
     #[inline(always)]
-    pub fn pair_finder(&self) -> PairFinder<'_> {
-        PairFinder(self.pairs.reader())
+    pub fn pair_table(&self) -> Reader<'_, 32> {
+        self.pairs.reader()
     }
 
     /// The entries for ever longer prefixes of `symbols`, for as long as some word may go on so.
     #[inline]
     pub fn prefixes(&self, symbols: &[Symbol]) -> impl Iterator<Item = Word> {
-        let values = (1..).zip(self.long.prefixes(symbols.iter().copied()));
-        values.map(
-            |(len, value)| if len < 3 { self.get(&symbols[..len]) } else { Word(value as i16) },
-        )
+        let short = (1..=symbols.len().min(2)).map(|len| self.get(&symbols[..len]));
+        let long = self.long.prefixes(symbols.iter().copied()).skip(2);
+        short.chain(long.map(|value| Word(value as i16)))
     }
 
     #[inline]
@@ -128,23 +129,6 @@ impl Lexicon {
         let mut count = 0;
         self.for_each_word(|_, _| count += 1);
         count
-    }
-}
-
-/// The look-up of pairs in the hot loops.
-#[derive(Clone, Copy)]
-pub struct PairFinder<'a>(Reader<'a, 32>);
-
-impl PairFinder<'_> {
-    #[inline(always)]
-    pub fn prefetch(self, key: u32) {
-        self.0.prefetch(u64::from(key) << 32);
-    }
-
-    /// A pair's word, and its row of `pair_weights`.
-    #[inline(always)]
-    pub fn find<S: Simd>(self, simd: S, key: u32) -> (Word, u32) {
-        split(self.0.probe(simd, u64::from(key) << 32))
     }
 }
 

@@ -3,12 +3,12 @@
 pub mod alphabet;
 mod cover;
 pub mod decode;
-
 pub mod features;
 pub mod file;
 mod lattice;
 pub mod lexicon;
 pub mod track;
+mod viterbi;
 pub mod word;
 
 use fearless_simd::i16x16;
@@ -18,6 +18,7 @@ use super::learn::chain::ChainWeights;
 use super::learn::counts::Counts;
 use alphabet::{Alphabet, Symbol, shape};
 use lexicon::Lexicon;
+use viterbi::Steps;
 use word::Word;
 
 /// The first unit of a longer word.
@@ -64,9 +65,7 @@ pub struct Model {
     /// A row for each symbol of the alphabet.
     pub symbol_rows: Vec<Row>,
     pub shared_rows: Box<features::SharedRows>,
-    pub start: [i16; STATES],
-    pub transition: [[i16; STATES]; STATES],
-    pub end: [i16; STATES],
+    pub steps: Steps,
     /// How many units of weight make a nat.
     pub scale: f32,
     /// How many times too sure of itself training with a margin has made it.
@@ -83,9 +82,7 @@ impl Model {
             shared_rows: bytemuck::zeroed_box(),
             alphabet,
             lexicon,
-            start: [0; STATES],
-            transition: [[0; STATES]; STATES],
-            end: [0; STATES],
+            steps: Steps::new([0; STATES], [[0; STATES]; STATES], [0; STATES]),
             scale,
             temperature: 1.0,
             counts: None,
@@ -107,7 +104,8 @@ impl Model {
     /// The start, transition and end weights in nats.
     pub fn chain(&self) -> ChainWeights {
         let mut chain = word_chain();
-        let stored = self.start.iter().chain(self.transition.as_flattened()).chain(&self.end);
+        let (start, transition, end) = self.steps.weights();
+        let stored = start.iter().chain(transition.as_flattened()).chain(&end);
         for (weight, &stored) in chain.weights_mut().zip(stored) {
             *weight += f64::from(stored) / f64::from(self.scale);
         }
@@ -115,10 +113,12 @@ impl Model {
     }
 
     pub fn set_chain(&mut self, mut chain: ChainWeights) {
-        let stored = self.start.iter_mut().chain(self.transition.as_flattened_mut());
-        for (stored, weight) in stored.chain(&mut self.end).zip(chain.weights_mut()) {
+        let (mut start, mut transition, mut end) = self.steps.weights();
+        let stored = start.iter_mut().chain(transition.as_flattened_mut());
+        for (stored, weight) in stored.chain(&mut end).zip(chain.weights_mut()) {
             let scaled = *weight * f64::from(self.scale);
             *stored = if scaled.is_finite() { scaled.round() as i16 } else { 0 };
         }
+        self.steps = Steps::new(start, transition, end);
     }
 }

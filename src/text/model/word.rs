@@ -43,7 +43,7 @@ impl Word {
     /// The part of speech and the corpus count together, after the shift.
     pub const KINDS: i16 = 64;
     const SEEN_SHIFT: u32 = 11;
-    const USER: i16 = 1 << 13;
+    pub const USER: i16 = 1 << 13;
 
     /// A word with this frequency and tag group that the training corpus had `seen` times.
     pub fn new(frequency: f64, tag: u8, seen: u32) -> Self {

@@ -1,14 +1,13 @@
 //! The user's forced and removed words, matched on the text itself.
 
-use fearless_simd::prelude::*;
-use fearless_simd::u32x16;
+use fearless_simd::Simd;
 
 use super::unicode::{match_key, quick_match_key};
 use super::units::{Gap, Units};
 use crate::simd::dispatch;
-use crate::text::lookup::set_bits;
-use crate::text::lookup::words::{Lead, Prefix, Words};
-use crate::text::pages::set_len;
+use crate::text::bits::{WORD, set_bits};
+use crate::text::lookup::words::{LOOK_AHEAD, Search, Words};
+use crate::text::pages::Padded;
 
 /// What the user asked of a word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,17 +23,15 @@ impl Mark {
     }
 }
 
-/// How many code points are searched together, and how many of them share a word of bits.
+/// How many code points are searched together.
 const CHUNK: usize = 256;
-const BITS: usize = 64;
 /// Past its end a text reads as line breaks, which no word holds.
-const PADDING: [u32; 32] = ['\n' as u32; 32];
+const PADDING: u32 = '\n' as u32;
 
 /// Words as [`match_key`]s.
 #[derive(Clone)]
 pub struct Phrases {
-    words: Words<u32, 2>,
-    has_single: bool,
+    words: Words<u32>,
     pub has_forced: bool,
     pub has_removed: bool,
     pub has_full_stop: bool,
@@ -42,23 +39,25 @@ pub struct Phrases {
 }
 
 /// Working space for [`Phrases::force`].
-#[derive(Default)]
 pub struct Matcher {
-    keys: Vec<u32>,
-    leads: Vec<Lead>,
-    /// At the front, what may be words in the chunk last searched, the shortest first.
-    found: Vec<Lead>,
-    count: usize,
-    singles: Vec<Lead>,
-    /// The unit that starts at each code point, or `usize::MAX`.
-    unit_at: Vec<usize>,
+    keys: Padded<u32>,
+    search: Search,
+    /// Where the longest forced word from each place of a chunk ends. It is zero between chunks.
+    ends: [u16; CHUNK],
+    unit_at: Padded<usize>,
+}
+
+impl Default for Matcher {
+    fn default() -> Self {
+        let (keys, search, unit_at) = Default::default();
+        Self { keys, search, ends: [0; CHUNK], unit_at }
+    }
 }
 
 impl Default for Phrases {
     fn default() -> Self {
         Self {
             words: Words::with_capacity(0),
-            has_single: false,
             has_forced: false,
             has_removed: false,
             has_full_stop: false,
@@ -75,7 +74,6 @@ impl Phrases {
     pub fn set(&mut self, word: &[u32], mark: Mark) {
         let word: Vec<u32> = keys(word).collect();
         self.words.set(&word, mark as u16);
-        self.has_single |= word.len() == 1;
         self.has_forced |= mark == Mark::Forced;
         self.has_removed |= mark == Mark::Removed;
         self.has_full_stop |= word.contains(&u32::from('。'));
@@ -113,23 +111,26 @@ impl Phrases {
     ) {
         dispatch!(simd => {
             matcher.read(text);
-            self.search(simd, 0, matcher);
+            self.words.search(simd, &matcher.keys, text.len().min(CHUNK), &mut matcher.search);
             // The table is seldom in the cache, and its buckets arrive behind this work.
             scan(units);
-            matcher.index(units, text.len());
+            // Mostly each code point is a unit, so that `starts` is its own inverse.
+            let is_one_to_one = units.len() == text.len() && units.inner_gaps.is_empty();
+            let unit_at = if is_one_to_one { &units.starts } else { index(units, &mut matcher.unit_at) };
             let mut free_from = 0;
             for first in (0..text.len()).step_by(CHUNK) {
                 if first > 0 {
-                    self.search(simd, first, matcher);
+                    let (keys, places) = (&matcher.keys[first..], CHUNK.min(text.len() - first));
+                    self.words.search(simd, keys, places, &mut matcher.search);
                 }
-                let mut ends = [0; CHUNK];
-                let starts = self.confirm(simd, first, matcher, &mut ends);
-                for (base, bits) in (0..text.len() - first).step_by(BITS).zip(starts) {
+                let (unit_at, gaps) = (&unit_at[first..], &mut units.gaps[..]);
+                let starts = self.confirm(simd, &matcher.search, unit_at, &mut matcher.ends);
+                for (base, bits) in (0..text.len() - first).step_by(WORD).zip(starts) {
                     for offset in set_bits(bits).map(|offset| base + offset) {
-                        let start = matcher.unit_at[first + offset];
-                        if start >= free_from {
-                            free_from = matcher.unit_at[first + usize::from(ends[offset])];
-                            join(&mut units.gaps, start, free_from);
+                        let end = std::mem::take(&mut matcher.ends[offset]);
+                        if unit_at[offset] >= free_from {
+                            free_from = unit_at[usize::from(end)];
+                            join(gaps, unit_at[offset], free_from);
                         }
                     }
                 }
@@ -137,63 +138,24 @@ impl Phrases {
         });
     }
 
-    /// Lists what the filter takes for words in the chunk from `first`, and sends for their values.
-    #[inline(always)]
-    fn search<S: Simd>(&self, simd: S, first: usize, matcher: &mut Matcher) {
-        let Matcher { keys, leads, found, count, singles, .. } = matcher;
-        let (finder, keys) = (self.words.finder(), &keys[first..]);
-        let end = CHUNK.min(keys.len() - PADDING.len());
-        let lead = |start: usize, len: usize| {
-            let prefix = keys[start..start + len].iter().copied().fold(Prefix::EMPTY, Prefix::then);
-            Lead { prefix, start: start as u16, len: len as u16 }
-        };
-        leads.resize(CHUNK, Lead::default());
-        singles.clear();
-        let (leads, mut taken) = (&mut leads[..CHUNK], 0);
-        for base in (0..end).step_by(BITS) {
-            let (mut ones, mut pairs) = (0, 0);
-            for at in (base..end.min(base + BITS)).step_by(16) {
-                let [here, next] = [at, at + 1].map(|at| &keys[at..at + 16]);
-                let (here, next) = (u32x16::from_slice(simd, here), u32x16::from_slice(simd, next));
-                pairs |= finder.leads(simd, [here, next]) << (at - base);
-                if self.has_single {
-                    ones |= finder.leads(simd, [here]) << (at - base);
-                }
-            }
-            for offset in set_bits(pairs) {
-                leads[taken % CHUNK] = lead(base + offset, 2);
-                taken += 1;
-            }
-            for offset in set_bits(ones) {
-                singles.push(lead(base + offset, 1));
-            }
-        }
-        let key_at = |at: usize| keys[at.min(keys.len() - 1)];
-        *count = finder.follow(&mut leads[..taken], 2, key_at, found).len();
-    }
-
-    /// A bit for each code point of the chunk last searched where a forced word begins. `ends` gets
-    /// the end of the longest, counted from `first`.
+    /// A bit for each code point of the chunk last searched where a forced word begins.
     #[inline(always)]
     fn confirm<S: Simd>(
         &self,
         simd: S,
-        first: usize,
-        matcher: &Matcher,
+        search: &Search,
+        unit_at: &[usize],
         ends: &mut [u16; CHUNK],
-    ) -> [u64; CHUNK / BITS] {
-        let (finder, unit_at) = (self.words.finder(), &matcher.unit_at[first..]);
+    ) -> [u64; CHUNK / WORD] {
         let is_bound = |at: usize| unit_at.get(at).is_some_and(|&unit| unit != usize::MAX);
-        let mut starts = [0; CHUNK / BITS];
-        for leads in [&matcher.singles[..], &matcher.found[..matcher.count]] {
-            for &Lead { prefix, start, len } in leads {
-                let (start, end) = (usize::from(start) % CHUNK, start + len);
-                let is_match = (finder.value(simd, prefix) == Mark::Forced as u16)
-                    & is_bound(start)
-                    & is_bound(end.into());
-                ends[start] = std::hint::select_unpredictable(is_match, end, ends[start]);
-                starts[start / BITS] |= u64::from(is_match) << (start % BITS);
-            }
+        let mut starts = [0; CHUNK / WORD];
+        for &lead in search.leads() {
+            let (start, end) = (usize::from(lead.start) % CHUNK, lead.start + lead.len);
+            let is_match = (self.words.confirm(simd, lead) == Mark::Forced as u16)
+                & is_bound(start)
+                & is_bound(end.into());
+            ends[start] = ends[start].max(end * u16::from(is_match));
+            starts[start / WORD] |= u64::from(is_match) << (start % WORD);
         }
         starts
     }
@@ -215,26 +177,39 @@ fn join(gaps: &mut [Gap], start: usize, end: usize) {
 impl Matcher {
     #[inline(always)]
     fn read(&mut self, text: &[u32]) {
-        set_len(&mut self.keys, text.len(), 0);
-        let mut all_right = true;
-        for (slot, &code) in self.keys.iter_mut().zip(text) {
-            let (key, is_right) = quick_match_key(code);
-            (*slot, all_right) = (key, all_right & is_right);
+        let slots = self.keys.resize(text.len() + LOOK_AHEAD);
+        if let Some(last) = text.len().checked_sub(16) {
+            // Whole vectors, the last overlapping, so that no loop is left over for a few.
+            for first in (0..text.len()).step_by(16).map(|first| first.min(last)) {
+                write_keys(&text[first..first + 16], &mut slots[first..first + 16]);
+            }
+        } else {
+            write_keys(text, slots);
         }
-        if !all_right {
-            self.keys.iter_mut().zip(keys(text)).for_each(|(slot, key)| *slot = key);
-        }
-        self.keys.extend(PADDING);
+        slots[text.len()..][..LOOK_AHEAD].fill(PADDING);
     }
+}
 
-    /// Out of line, where its loop has registers enough.
-    #[inline(never)]
-    fn index(&mut self, units: &Units, len: usize) {
-        self.unit_at.clear();
-        set_len(&mut self.unit_at, len + 1, usize::MAX);
-        let unit_at = &mut self.unit_at[..];
-        for (unit, (&start, &gap)) in units.starts.iter().zip(&units.gaps).enumerate() {
-            unit_at[start] = if gap == Gap::Join { usize::MAX } else { unit };
-        }
+#[inline(always)]
+fn write_keys(text: &[u32], slots: &mut [u32]) {
+    let mut all_right = true;
+    for (slot, &code) in slots.iter_mut().zip(text) {
+        let (key, is_right) = quick_match_key(code);
+        (*slot, all_right) = (key, all_right & is_right);
     }
+    if !all_right {
+        slots.iter_mut().zip(keys(text)).for_each(|(slot, key)| *slot = key);
+    }
+}
+
+/// The unit that starts at each code point, or `usize::MAX`.
+#[inline(never)]
+fn index<'a>(units: &Units, room: &'a mut Padded<usize>) -> &'a [usize] {
+    room.resize(units.starts[units.len()] + 1);
+    let unit_at = &mut room[..];
+    unit_at.fill(usize::MAX);
+    for (unit, (&start, &gap)) in units.starts.iter().zip(&*units.gaps).enumerate() {
+        unit_at[start] = if gap == Gap::Join { usize::MAX } else { unit };
+    }
+    unit_at
 }

@@ -1,5 +1,7 @@
 //! The Unicode properties that the rules need, on raw code points so that lone surrogates pass.
 
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
 use icu_properties::props::{
     EastAsianWidth, ExtendedPictographic, GeneralCategory, GeneralCategoryGroup,
     GraphemeClusterBreak, Ideographic, Script,
@@ -9,9 +11,10 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
 
 /// The part that a character plays in the rules.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::CheckedBitPattern)]
+#[repr(u8)]
 pub enum Kind {
-    Space,
+    Space = 1,
     Ideograph,
     /// A letter of a script that has no wide characters: Latin, Cyrillic, Arabic, Thai.
     Letter,
@@ -34,35 +37,25 @@ pub fn is_common_ideograph(code: u32) -> bool {
 
 #[inline]
 pub fn kind(code: u32) -> Kind {
-    const ASCII: [Kind; 128] = {
-        let mut kinds = [Kind::Other; 128];
-        let mut byte = 0u8;
-        while byte < 128 {
-            kinds[byte as usize] = match byte {
-                b'a'..=b'z' | b'A'..=b'Z' => Kind::Letter,
-                b'0'..=b'9' => Kind::Digit,
-                // Python counts the four separator controls as white space too.
-                b'\t'..=b'\r' | 0x1C..=b' ' => Kind::Space,
-                b'!'..=b'~' => Kind::Sign,
-                _ => Kind::Other,
-            };
-            byte += 1;
-        }
-        kinds
-    };
-    match ASCII.get(code as usize) {
-        Some(&kind) => kind,
-        None if is_common_ideograph(code) => Kind::Ideograph,
-        None => kind_from_properties(code),
-    }
+    /// The kinds in the basic plane that have been looked up so far. Zero is no kind.
+    static KNOWN: [AtomicU8; 1 << 16] = [const { AtomicU8::new(0) }; _];
+    let Some(slot) = KNOWN.get(code as usize) else { return kind_from_properties(code) };
+    let known = bytemuck::checked::try_cast(slot.load(Relaxed));
+    known.unwrap_or_else(|_| {
+        let kind = kind_from_properties(code);
+        slot.store(kind as u8, Relaxed);
+        kind
+    })
 }
 
+#[cold]
 fn kind_from_properties(code: u32) -> Kind {
     use {GeneralCategoryGroup as Group, GraphemeClusterBreak as Break};
     let Some(character) = char::from_u32(code) else { return Kind::Other };
     let category = CodePointMapData::<GeneralCategory>::new().get(character);
     match CodePointMapData::<Break>::new().get(character) {
-        _ if character.is_whitespace() => Kind::Space,
+        // Python counts the four separator controls as white space too.
+        _ if character.is_whitespace() || (0x1C..0x20).contains(&code) => Kind::Space,
         Break::Extend | Break::ZWJ | Break::SpacingMark => Kind::Extend,
         Break::L | Break::V | Break::T | Break::LV | Break::LVT => Kind::Syllable,
         Break::Control | Break::Prepend | Break::RegionalIndicator => Kind::Other,
@@ -170,8 +163,8 @@ mod tests {
 
     #[test]
     fn shortcuts_agree_with_the_properties() {
-        for code in (0..0x1C).chain(0x20..0x80).chain(0x4E00..=0x9FFF) {
-            assert_eq!(kind(code), kind_from_properties(code), "U+{code:04X}");
+        for code in (0..0x11_0000).filter(|&code| is_common_ideograph(code)) {
+            assert_eq!(kind(code), Kind::Ideograph, "U+{code:04X}");
         }
         for code in 0..0x11_0000 {
             assert_eq!(match_key(code), match_key_from_properties(code), "U+{code:04X}");

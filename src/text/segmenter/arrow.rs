@@ -9,8 +9,10 @@ use arrow_schema::{DataType, Field};
 
 use super::batch::Job;
 use super::{Mode, Segmenter};
-use crate::error::invalid;
+use crate::error::{ensure, invalid};
 use crate::{Result, memory, parallel};
+
+const ROWS_PER_CHECK: usize = 2048;
 
 /// Appends each row of a column of strings.
 fn push_rows<'a>(column: &'a dyn Array, rows: &mut Vec<Option<&'a str>>) -> Result<()> {
@@ -41,11 +43,16 @@ impl Segmenter {
         chunks.iter().try_for_each(|chunk| push_rows(chunk, &mut rows))?;
         let texts: Vec<&str> = rows.iter().map(|row| row.unwrap_or_default()).collect();
         // Arrow promises UTF-8, but Spark and unchecked casts do not keep the promise.
-        if let Some(row) =
-            texts.iter().position(|text| simdutf8::basic::from_utf8(text.as_bytes()).is_err())
-        {
-            return Err(invalid!("row {row} of the column is not valid UTF-8"));
-        }
+        parallel::map(
+            (0usize..).step_by(ROWS_PER_CHECK).zip(texts.chunks(ROWS_PER_CHECK)),
+            |(first, texts)| {
+                for (row, text) in (first..).zip(texts) {
+                    let is_valid = simdutf8::basic::from_utf8(text.as_bytes()).is_ok();
+                    ensure!(is_valid, "row {row} of the column is not valid UTF-8");
+                }
+                Ok(())
+            },
+        )?;
         let jobs = self.map_jobs(&texts, mode, |job| Packed::new(&texts, job, mode))?;
 
         let mut row_ends = vec![0i64; rows.len() + 1];

@@ -12,7 +12,7 @@ use crate::{Result, parallel};
 /// About how many bytes or code points one job cuts.
 const JOB: usize = 16 * 1024;
 /// What a text costs apart from its length, in the same units.
-const TEXT_OVERHEAD: usize = 8;
+const TEXT_OVERHEAD: usize = 4;
 
 /// All or part of one text.
 #[derive(Clone, Debug)]
@@ -97,17 +97,32 @@ impl Segmenter {
         jobs
     }
 
+    /// Cuts the parts as the lines of one text, so that short ones share the fixed costs.
     fn run_job<T: Text + ?Sized>(&self, texts: &[&T], mut parts: Vec<Part>, mode: Mode) -> Job {
-        let mut spans =
-            Vec::with_capacity(parts.iter().map(|part| part.range.len()).sum::<usize>() / 4);
-        Scratch::with(|scratch| {
+        let lines = parts.iter().map(|part| (texts[part.text], part.range.clone()));
+        let joined = T::join_lines(lines, parts.iter().map(|part| part.range.len() + 1).sum());
+        Scratch::with(|scratch, found| {
+            self.push_spans(&*joined, mode, scratch, found);
+            // A run of white space takes in the line feeds, and so may be a token of several lines.
+            let (mut spans, mut next) = (Vec::with_capacity(found.len() + parts.len()), 0);
+            let mut line_start = 0;
             for part in &mut parts {
-                let first = spans.len();
-                self.push_spans(texts[part.text], part.range.clone(), mode, scratch, &mut spans);
-                part.tokens = first..spans.len();
+                let (first, line_end) = (spans.len(), line_start + part.range.len());
+                if line_start < line_end {
+                    next += found[next..].iter().take_while(|span| span[1] <= line_start).count();
+                    let own = found[next..].iter().take_while(|span| span[0] < line_end).count();
+                    let shift = part.range.start.wrapping_sub(line_start);
+                    let moved =
+                        |&[start, end]: &Span| [start.wrapping_add(shift), end.wrapping_add(shift)];
+                    spans.extend(found[next..next + own].iter().map(moved));
+                    spans[first][0] = found[next][0].max(line_start).wrapping_add(shift);
+                    next += own - 1;
+                    spans[first + own - 1][1] = found[next][1].min(line_end).wrapping_add(shift);
+                }
+                (part.tokens, line_start) = (first..spans.len(), line_end + 1);
             }
-        });
-        Job { parts, spans }
+            Job { parts, spans }
+        })
     }
 
     /// The tokens of each text, cut on all threads.

@@ -3,6 +3,7 @@
 #[cfg(feature = "arrow")]
 mod arrow;
 mod batch;
+mod cuts;
 mod engine;
 mod evaluate;
 mod lines;
@@ -124,14 +125,15 @@ impl Segmenter {
 
     /// The tokens of a text in any mode, found on this thread.
     pub fn cut_with<'a>(&self, text: &'a str, mode: Mode) -> Vec<&'a str> {
-        let mut spans = Vec::with_capacity(text.len() / 3 + 1);
-        self.spans(text, mode, &mut spans);
-        spans.into_iter().map(|[start, end]| &text[start..end]).collect()
+        Scratch::with(|scratch, spans| {
+            self.push_spans(text, mode, scratch, spans);
+            spans.iter().map(|&[start, end]| &text[start..end]).collect()
+        })
     }
 
     /// Appends the offsets of a text's tokens, found on this thread.
     pub fn spans<T: Text + ?Sized>(&self, text: &T, mode: Mode, spans: &mut Vec<Span>) {
-        Scratch::with(|scratch| self.push_spans(text, 0..text.end(), mode, scratch, spans));
+        Scratch::with(|scratch, _| self.push_spans(text, mode, scratch, spans));
     }
 
     /// The probabilities of a segmenter that was trained by counting.

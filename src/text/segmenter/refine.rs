@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::{Mode, Segmenter, Span};
-use crate::text::lookup::set_bits;
+use crate::text::bits::set_bits;
 use crate::text::model::alphabet::shape;
 use crate::text::model::lexicon::MAX_WORD;
 use crate::text::rules::phrases::Mark;

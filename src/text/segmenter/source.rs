@@ -2,6 +2,12 @@
 
 use std::ops::Range;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{u8x64, u32x16};
+
+use crate::simd::dispatch;
+use crate::text::bits::lowest;
+use crate::text::pages::Padded;
 use crate::text::rules::unicode::{Kind, is_common_ideograph, kind};
 
 /// A text to cut: a `str`, with offsets in bytes, or code points, which may be lone surrogates.
@@ -11,6 +17,15 @@ pub trait Text: Sync {
 
     /// The offset and value of each code point that begins at or after `offset`.
     fn codes_from(&self, offset: usize) -> impl Iterator<Item = (usize, u32)>;
+
+    /// These parts of texts, with a line feed after each.
+    #[doc(hidden)]
+    fn join_lines<'a>(
+        parts: impl Iterator<Item = (&'a Self, Range<usize>)>,
+        len: usize,
+    ) -> Box<Self>
+    where
+        Self: 'a;
 
     /// The code points in `range`. If their offsets are not consecutive, `buffers` lists them.
     #[doc(hidden)]
@@ -24,8 +39,9 @@ pub trait Text: Sync {
 #[doc(hidden)]
 #[derive(Default)]
 pub struct Buffers {
-    codes: Vec<u32>,
-    offsets: Vec<usize>,
+    bytes: Padded<u8>,
+    codes: Padded<u32>,
+    offsets: Padded<usize>,
 }
 
 impl Text for [u32] {
@@ -35,6 +51,18 @@ impl Text for [u32] {
 
     fn codes_from(&self, offset: usize) -> impl Iterator<Item = (usize, u32)> {
         (offset..).zip(self[offset..].iter().copied())
+    }
+
+    fn join_lines<'a>(
+        parts: impl Iterator<Item = (&'a Self, Range<usize>)>,
+        len: usize,
+    ) -> Box<Self> {
+        let mut joined = Vec::with_capacity(len);
+        for (text, range) in parts {
+            joined.extend_from_slice(&text[range]);
+            joined.push('\n'.into());
+        }
+        joined.into()
     }
 
     fn decode<'a>(
@@ -57,37 +85,67 @@ impl Text for str {
         self[offset..].char_indices().map(move |(at, character)| (offset + at, character.into()))
     }
 
+    fn join_lines<'a>(
+        parts: impl Iterator<Item = (&'a Self, Range<usize>)>,
+        len: usize,
+    ) -> Box<Self> {
+        let mut joined = String::with_capacity(len);
+        for (text, range) in parts {
+            joined.push_str(&text[range]);
+            joined.push('\n');
+        }
+        joined.into()
+    }
+
     fn decode<'a>(
         &'a self,
         range: Range<usize>,
         buffers: &'a mut Buffers,
     ) -> (&'a [u32], Option<&'a [usize]>) {
-        let (text, Buffers { codes, offsets }) = (&self[range], buffers);
-        if codes.len() <= text.len() {
-            codes.resize(text.len() + 1, 0);
-            offsets.resize(text.len() + 1, 0);
+        let (text, Buffers { bytes, codes, offsets }) = (&self.as_bytes()[range], buffers);
+        let bytes = bytes.resize(text.len());
+        bytes[..text.len()].copy_from_slice(text);
+        // The end reads as one more character, which gives it an offset.
+        bytes[text.len()] = 0;
+        let room = (codes.resize(text.len()), offsets.resize(text.len()));
+        let count = dispatch!(simd => decode_utf8(simd, bytes, text.len(), room.0, room.1));
+        (&codes[..count], Some(&offsets.padded()[..=count]))
+    }
+}
+
+/// Writes the code points of `len` bytes of valid UTF-8 and their offsets, sixteen at a time, and
+/// returns how many there are. Every slice is padded.
+#[inline(always)]
+fn decode_utf8<S: Simd>(
+    simd: S,
+    bytes: &[u8],
+    len: usize,
+    codes: &mut [u32],
+    offsets: &mut [usize],
+) -> usize {
+    let lanes = u8x64::from_fn(simd, |lane| lane as u8);
+    let (mut at, mut count) = (0, 0);
+    loop {
+        let window = u8x64::from_slice(simd, &bytes[at..at + 64]);
+        let is_first = (window & 0xC0).simd_ne(0x80);
+        let starts = lanes.compress_merge(is_first, 64);
+        // Each lane gets the four bytes from its character's first on, the first the highest.
+        let spread = starts.swizzle_dyn(lanes >> 2);
+        let four: u32x16<S> = window.swizzle_dyn((spread + (!lanes & 3)) & 63).bitcast();
+        let tail = (four >> 4 & 0x3F000) | (four >> 2 & 0xFC0) | (four & 0x3F);
+        let mut found = (four >> 6 & 0x3C_0000) | tail;
+        found = four.simd_lt(0xF000_0000).select(found >> 6, found);
+        found = four.simd_lt(0xE000_0000).select((four >> 18 & 0x7C0) | tail >> 12, found);
+        four.simd_lt(0x8000_0000).select(four >> 24, found).store_slice(&mut codes[count..][..16]);
+        let starts = starts.to_array();
+        for (offset, &start) in offsets[count..][..16].iter_mut().zip(&starts) {
+            *offset = at + usize::from(start);
         }
-        let (codes, offsets) = (&mut codes[..=text.len()], &mut offsets[..=text.len()]);
-        let (mut at, mut count) = (0, 0);
-        loop {
-            // Chinese takes three bytes a character, so that case needs no other test.
-            while let Some(&[first @ 0xE0..=0xEF, second, third]) = text.as_bytes().get(at..at + 3)
-            {
-                let [first, second, third] =
-                    [first & 0x0F, second & 0x3F, third & 0x3F].map(u32::from);
-                (codes[count], offsets[count]) = (first << 12 | second << 6 | third, at);
-                (at, count) = (at + 3, count + 1);
-            }
-            while let Some(&byte @ 0..0x80) = text.as_bytes().get(at) {
-                (codes[count], offsets[count]) = (byte.into(), at);
-                (at, count) = (at + 1, count + 1);
-            }
-            let Some(character) = text[at..].chars().next() else { break };
-            (codes[count], offsets[count]) = (character.into(), at);
-            (at, count) = (at + character.len_utf8(), count + 1);
+        let next = at + usize::from(starts[16]);
+        if next > len {
+            return count + (is_first.to_bitmask() & lowest(len - at)).count_ones() as usize;
         }
-        offsets[count] = text.len();
-        (&codes[..count], Some(&offsets[..=count]))
+        (at, count) = (next, count + 16);
     }
 }
 
@@ -128,15 +186,10 @@ impl Breaks {
         found.map_or(end, |(at, _)| at)
     }
 
-    /// Splits `range`, which must begin and end at breaks, into blocks.
-    pub fn blocks<T: Text + ?Sized>(
-        self,
-        text: &T,
-        range: Range<usize>,
-    ) -> impl Iterator<Item = Range<usize>> {
-        let mut start = range.start;
+    pub fn blocks<T: Text + ?Sized>(self, text: &T) -> impl Iterator<Item = Range<usize>> {
+        let mut start = 0;
         std::iter::from_fn(move || {
-            let block = start..self.next(text, start, BLOCK, range.end);
+            let block = start..self.next(text, start, BLOCK, text.end());
             start = block.end;
             (!block.is_empty()).then_some(block)
         })

@@ -81,7 +81,7 @@ impl<'a> Vocabulary<'a> {
                  its words must be separated by spaces",
                 word.chars().take(12).collect::<String>()
             );
-            self.spellings.push(units.symbols.clone());
+            self.spellings.push(units.symbols.to_vec());
         }
         Ok(())
     }

@@ -62,7 +62,7 @@ impl Layout {
             let (symbols, states): (Vec<Symbol>, Vec<usize>) = vocabulary.steps(words).unzip();
             let classes: Vec<Class> =
                 symbols.iter().map(|&symbol| model.alphabet.class(symbol)).collect();
-            decoder.analyse(model, &symbols, &classes);
+            let place = decoder.analyse(model, &symbols, &classes);
             decoder.long_word_rows(&mut found);
             let (mut example, mut found) = (Example::default(), found.iter().peekable());
             for (unit, (&symbol, state)) in symbols.iter().zip(states).enumerate() {
@@ -77,7 +77,7 @@ impl Layout {
                 example.push(state, rows.iter().copied().chain(own));
             }
             if prior {
-                let scores = decoder.scores();
+                let scores = decoder.scores(place);
                 example.prior = scores.map(|score| f32::from(score) / model.scale).collect();
             }
             example
