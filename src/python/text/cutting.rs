@@ -6,7 +6,9 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyList, PyString};
 
-use super::strings::{Tokens, as_text, items, length, push_codes, without_collection, wrong_type};
+use super::strings::{
+    CACHED_LENGTH, Tokens, as_text, items, length, push_codes, without_collection, wrong_type,
+};
 use crate::python::runtime::run;
 use crate::text::{Job, Mode, Segmenter, Span, make_room};
 
@@ -64,6 +66,8 @@ pub fn cut<'py>(
         spans.clear();
         push_codes(string, codes)?;
         segmenter.spans(&codes[..], mode, spans);
+        // With these after it, the last token is read like any other.
+        codes.extend([0; CACHED_LENGTH]);
         Ok(tokens.list(string, codes, spans)?.into_any())
     })
 }

@@ -59,11 +59,12 @@ pub fn push_codes(text: &Bound<'_, PyString>, codes: &mut Vec<u32>) -> PyResult<
 
 const CACHE_BITS: u32 = 15;
 /// Tokens of up to this many characters of the basic plane are cached.
-const CACHED_LENGTH: usize = 4;
+pub const CACHED_LENGTH: usize = 4;
 /// How many tokens are sent for together.
 const GROUP: usize = 64;
 
-/// Two recent tokens with their keys, the more recently made first.
+/// Two recent tokens with their keys. A new one takes the second place until it is used again, so
+/// that rare words push out only each other.
 #[derive(Default)]
 #[repr(align(32))]
 struct Set([(u64, Option<Py<PyString>>); 2]);
@@ -124,21 +125,26 @@ impl Tokens {
                 prefetch(&raw const cache[place(*slot)]);
             }
             for &key in &keys[..spans.len()] {
+                // Either the token, or the one that it will push out.
                 let Set(set) = &cache[place(key)];
-                let token = set[usize::from(set[1].0 == key)].1.as_ref();
+                let token = set[usize::from(set[0].0 != key)].1.as_ref();
                 prefetch(token.map_or(std::ptr::null_mut(), Py::as_ptr).cast_const());
             }
             for (&key, &span) in keys.iter().zip(spans) {
                 let Set(set) = &mut cache[place(key)];
-                take(match &set[usize::from(set[1].0 == key)] {
-                    (cached, Some(token)) if *cached == key => token.bind(py).clone(),
+                let way = usize::from(set[0].0 != key);
+                take(match &set[way] {
+                    (cached, Some(token)) if *cached == key => {
+                        let token = token.bind(py).clone();
+                        set.swap(0, way);
+                        token
+                    }
                     _ if key == 0 => substring(text, span)?,
                     _ => {
                         let token = substring(text, span)?;
-                        set.swap(0, 1);
-                        if let (_, Some(old)) =
-                            std::mem::replace(&mut set[0], (key, Some(token.clone().unbind())))
-                        {
+                        let new = (key, Some(token.clone().unbind()));
+                        let way = usize::from(set[0].1.is_some());
+                        if let (_, Some(old)) = std::mem::replace(&mut set[way], new) {
                             old.drop_ref(py);
                         }
                         token
