@@ -73,7 +73,7 @@ impl Segmenter {
         drain()
     }
 
-    /// Shares texts out into jobs of about equal size.
+    /// Shares texts out into jobs of about equal size. A long part has a job to itself.
     fn plan<T: Text + ?Sized>(&self, texts: &[&T]) -> Vec<Vec<Part>> {
         let breaks = self.breaks();
         let (mut jobs, mut parts, mut size) = (Vec::new(), Vec::new(), 0);
@@ -81,6 +81,9 @@ impl Segmenter {
             let mut start = 0;
             loop {
                 let end = breaks.next(text, start, JOB, text.end());
+                if end - start >= JOB && !parts.is_empty() {
+                    jobs.push(std::mem::take(&mut parts));
+                }
                 parts.push(Part { text: index, range: start..end, tokens: 0..0 });
                 size += end - start + TEXT_OVERHEAD;
                 if size >= JOB {
@@ -97,12 +100,27 @@ impl Segmenter {
         jobs
     }
 
-    /// Cuts the parts as the lines of one text, so that short ones share the fixed costs.
     fn run_job<T: Text + ?Sized>(&self, texts: &[&T], mut parts: Vec<Part>, mode: Mode) -> Job {
+        let [part] = &mut parts[..] else { return self.run_as_lines(texts, parts, mode) };
+        let (text, mut spans) = (texts[part.text], Vec::with_capacity(part.range.len().min(JOB)));
+        Scratch::with(|scratch, _| {
+            self.push_spans(text, part.range.clone(), mode, scratch, &mut spans)
+        });
+        part.tokens = 0..spans.len();
+        Job { parts, spans }
+    }
+
+    /// Cuts the parts as the lines of one text, so that short ones share the fixed costs.
+    fn run_as_lines<T: Text + ?Sized>(
+        &self,
+        texts: &[&T],
+        mut parts: Vec<Part>,
+        mode: Mode,
+    ) -> Job {
         let lines = parts.iter().map(|part| (texts[part.text], part.range.clone()));
         let joined = T::join_lines(lines, parts.iter().map(|part| part.range.len() + 1).sum());
         Scratch::with(|scratch, found| {
-            self.push_spans(&*joined, mode, scratch, found);
+            self.push_spans(&*joined, 0..joined.end(), mode, scratch, found);
             // A run of white space takes in the line feeds, and so may be a token of several lines.
             let (mut spans, mut next) = (Vec::with_capacity(found.len() + parts.len()), 0);
             let mut line_start = 0;

@@ -1,6 +1,7 @@
 //! The one path from text to tokens: rules, then Viterbi, then the mode.
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use super::cuts::Cutter;
 use super::refine::Refiner;
@@ -65,14 +66,16 @@ impl Segmenter {
         }
     }
 
+    /// Appends the tokens of `range`, which must begin and end at breaks.
     pub(super) fn push_spans<T: Text + ?Sized>(
         &self,
         text: &T,
+        range: Range<usize>,
         mode: Mode,
         scratch: &mut Scratch,
         spans: &mut Vec<Span>,
     ) {
-        for range in self.breaks().blocks(text) {
+        for range in self.breaks().blocks(text, range) {
             let base = range.start;
             let (codes, offsets) = text.decode(range, &mut scratch.buffers);
             let block = &mut scratch.block;
@@ -119,7 +122,7 @@ impl Segmenter {
             if score == FORBIDDEN { f64::NEG_INFINITY } else { f64::from(score) / scale }
         };
         let mut block = Box::<Block>::default();
-        for range in self.breaks().blocks(codes) {
+        for range in self.breaks().blocks(codes, 0..codes.len()) {
             crate::interrupt::check()?;
             let (codes, probabilities) = (&codes[range.clone()], &mut probabilities[range.start..]);
             self.apply_rules(codes, &mut block);

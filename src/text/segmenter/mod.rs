@@ -126,14 +126,14 @@ impl Segmenter {
     /// The tokens of a text in any mode, found on this thread.
     pub fn cut_with<'a>(&self, text: &'a str, mode: Mode) -> Vec<&'a str> {
         Scratch::with(|scratch, spans| {
-            self.push_spans(text, mode, scratch, spans);
+            self.push_spans(text, 0..text.end(), mode, scratch, spans);
             spans.iter().map(|&[start, end]| &text[start..end]).collect()
         })
     }
 
     /// Appends the offsets of a text's tokens, found on this thread.
     pub fn spans<T: Text + ?Sized>(&self, text: &T, mode: Mode, spans: &mut Vec<Span>) {
-        Scratch::with(|scratch, _| self.push_spans(text, mode, scratch, spans));
+        Scratch::with(|scratch, _| self.push_spans(text, 0..text.end(), mode, scratch, spans));
     }
 
     /// The probabilities of a segmenter that was trained by counting.

@@ -186,10 +186,15 @@ impl Breaks {
         found.map_or(end, |(at, _)| at)
     }
 
-    pub fn blocks<T: Text + ?Sized>(self, text: &T) -> impl Iterator<Item = Range<usize>> {
-        let mut start = 0;
+    /// Splits `range`, which must begin and end at breaks, into blocks.
+    pub fn blocks<T: Text + ?Sized>(
+        self,
+        text: &T,
+        range: Range<usize>,
+    ) -> impl Iterator<Item = Range<usize>> {
+        let mut start = range.start;
         std::iter::from_fn(move || {
-            let block = start..self.next(text, start, BLOCK, text.end());
+            let block = start..self.next(text, start, BLOCK, range.end);
             start = block.end;
             (!block.is_empty()).then_some(block)
         })
