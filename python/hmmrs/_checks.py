@@ -65,7 +65,7 @@ def seed_of(seed: Seed) -> int:
     """64 bits for the core: an int as it is, a draw from a generator, or fresh entropy."""
     if seed is None:
         return int.from_bytes(os.urandom(8))
-    if isinstance(seed, int | np.integer):
+    if isinstance(seed, (int, np.integer)):
         if seed < 0:
             raise ValueError(f"seed must not be negative, not {seed}")
         return int(seed) % 2**64

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::counting::{WHOLE, is_whole};
-use super::probabilities::{check_rows, estimate_row, free_in_rows};
+use super::probabilities::{check_rows, estimate_parameter, free_in_rows};
 use super::{Block, Emission, Estimate, Spec, Statistics, Update};
 use crate::Result;
 use crate::inference::{Posterior, Table, cached, width_for};
@@ -164,18 +164,9 @@ impl Emission for Categorical {
     }
 
     fn maximize(&self, statistics: &Statistics, update: &Update) -> Result<Estimate> {
-        let (mut probs, symbols, width) =
-            (self.probs().to_vec(), self.table.symbols(), width_for(self.states));
-        let extra = update.options.extra_count("probs");
-        for (state, row) in probs
-            .chunks_exact_mut(symbols)
-            .enumerate()
-            .filter(|_| !update.options.is_frozen("probs"))
-        {
-            estimate_row(row, update.least_weight(), |symbol| {
-                statistics.sums[symbol * width + state] + extra(state * symbols + symbol)
-            });
-        }
+        let (symbols, width) = (self.table.symbols(), width_for(self.states));
+        let count = |state, symbol| statistics.sums[symbol * width + state];
+        let probs = estimate_parameter("probs", self.probs(), symbols, update, count);
         Ok(Estimate::of(Self::new(self.states, probs)?, Vec::new()))
     }
 

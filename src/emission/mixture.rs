@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
-use super::probabilities::{check_rows, estimate_row, free_in_rows};
+use super::probabilities::{check_rows, estimate_parameter, free_in_rows};
 use super::{
     Assignment, Block, Covariance, Emission, Estimate, Gaussian, Spec, Statistics, Update,
 };
@@ -153,17 +153,8 @@ impl Emission for GaussianMixture {
     }
 
     fn maximize(&self, statistics: &Statistics, update: &Update) -> Result<Estimate> {
-        let (mut weights, extra) = (self.weights.clone(), update.options.extra_count("weights"));
-        for (state, row) in weights
-            .chunks_exact_mut(self.size)
-            .enumerate()
-            .filter(|_| !update.options.is_frozen("weights"))
-        {
-            let first = state * self.size;
-            estimate_row(row, update.least_weight(), |component| {
-                statistics.sums[first + component] + extra(first + component)
-            });
-        }
+        let count = |state, component| statistics.sums[state * self.size + component];
+        let weights = estimate_parameter("weights", &self.weights, self.size, update, count);
         let (components, collapsed) = self.components.estimate(&statistics.moments, update)?;
         Ok(Estimate::of(
             Self::of(self.size, components, weights),

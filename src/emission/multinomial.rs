@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use rand_distr::{Binomial, Distribution};
 
 use super::counting::{add_log_factorials, add_weighted_logs, read_counts};
-use super::probabilities::{check_rows, estimate_row, free_in_rows};
+use super::probabilities::{check_rows, estimate_parameter, free_in_rows};
 use super::{Block, Emission, Estimate, Spec, Statistics, Update};
 use crate::Result;
 use crate::error::{ensure, invalid};
@@ -183,17 +183,8 @@ impl Emission for Multinomial {
     }
 
     fn maximize(&self, statistics: &Statistics, update: &Update) -> Result<Estimate> {
-        let (mut probs, extra) = (self.probs.clone(), update.options.extra_count("probs"));
-        for (state, row) in probs
-            .chunks_exact_mut(self.outcomes)
-            .enumerate()
-            .filter(|_| !update.options.is_frozen("probs"))
-        {
-            let first = state * self.outcomes;
-            estimate_row(row, update.least_weight(), |outcome| {
-                statistics.sums[first + outcome] + extra(first + outcome)
-            });
-        }
+        let count = |state, outcome| statistics.sums[state * self.outcomes + outcome];
+        let probs = estimate_parameter("probs", &self.probs, self.outcomes, update, count);
         Ok(Estimate::of(Self::new(self.states(), probs, self.trials)?, Vec::new()))
     }
 

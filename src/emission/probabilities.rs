@@ -1,5 +1,6 @@
 //! Rows of probabilities: checking them, and estimating them from counts.
 
+use super::Update;
 use crate::Result;
 use crate::error::{ensure, invalid};
 
@@ -27,11 +28,11 @@ pub(crate) fn check_row(
         name()
     );
     // Rounded, so that 0.33 three times is reported as 0.99.
-    let shown = (sum * 1e12).round() / 1e12;
     ensure!(
         normalize || (sum - 1.0).abs() <= TOLERANCE,
-        "{} sums to {shown}, not 1; normalize=True in the same call would rescale it",
-        name()
+        "{} sums to {}, not 1; normalize=True in the same call would rescale it",
+        name(),
+        (sum * 1e12).round() / 1e12
     );
     Ok(sum)
 }
@@ -92,6 +93,25 @@ pub(crate) fn estimate_row(row: &mut [f64], least: f64, count: impl Fn(usize) ->
     if total > least {
         row.iter_mut().enumerate().for_each(|(index, value)| *value = count(index, *value) / total);
     }
+}
+
+/// The rows of the parameter `name`, each `width` long, from `count(row, index)` and its prior.
+pub(crate) fn estimate_parameter(
+    name: &str,
+    old: &[f64],
+    width: usize,
+    update: &Update,
+    count: impl Fn(usize, usize) -> f64,
+) -> Vec<f64> {
+    let (mut values, extra) = (old.to_vec(), update.options.extra_count(name));
+    if !update.options.is_frozen(name) {
+        for (row, values) in values.chunks_exact_mut(width).enumerate() {
+            estimate_row(values, update.least_weight(), |index| {
+                count(row, index) + extra(row * width + index)
+            });
+        }
+    }
+    values
 }
 
 /// The free parameters in rows of `width` probabilities, whose zeros count as parameters too.

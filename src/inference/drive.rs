@@ -223,8 +223,10 @@ impl Trellis<'_> {
     ) -> Result<Option<Finished<Sum>>> {
         let sequences = self.sequence_at(job.start)..self.sequence_at(job.end - 1) + 1;
         let mut finished = Finished { totals: vec![0.0; sequences.len()], ..Finished::default() };
-        let (mut runs, mut pieces) = (Vec::<Run>::new(), Vec::new());
         let (enough, most) = (self.cached_rows() / 2, self.most_rows());
+        let likely = sequences.len() * enough.min(job.len()) / job.len() + 2 * LOCKSTEP;
+        let (mut runs, mut pieces) =
+            (Vec::<Run>::with_capacity(likely), Vec::with_capacity(likely));
         let (mut step, mut sequence) = (job.start, sequences.start);
         while step < job.end {
             let mut rows = 0;

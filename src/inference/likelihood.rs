@@ -25,11 +25,10 @@ impl Trellis<'_> {
     /// The logarithm of each sequence's total weight over all paths: minus infinity if it is
     /// impossible, and zero if it is empty.
     pub fn log_likelihood(&self) -> Result<Vec<f64>> {
-        let longest = self.longest();
         if self.is_small() {
             return Ok(vec![self.conclude(
-                &longest,
-                Lane::new(longest.clone(), None),
+                &self.sequence(0),
+                Lane::new(self.sequence(0), None),
                 Boundary::Natural,
             )?]);
         }
@@ -43,8 +42,8 @@ impl Trellis<'_> {
             };
             return Ok(self.drive(&pass, &mut [])?.1);
         }
-        let margin = match self.is_unbalanced(longest.len()) {
-            true => self.margin(Goal::Sum, &longest, longest.len() / 5)?,
+        let margin = match self.is_unbalanced() {
+            true => self.margin(Goal::Sum, self.longest / 5)?,
             false => Some(0),
         };
         let Some(margin) = margin else {

@@ -72,37 +72,29 @@ impl Trellis<'_> {
         ((1 << 18) / self.chain.width()).max(512)
     }
 
-    pub(super) fn longest(&self) -> Range<usize> {
-        (0..self.sequences())
-            .map(|index| self.sequence(index))
-            .max_by_key(Range::len)
-            .unwrap_or(0..0)
-    }
-
     /// Whether the longest sequence, uncut, would leave lanes and threads idle for long enough to matter.
-    pub(super) fn is_unbalanced(&self, longest: usize) -> bool {
-        longest > self.steps() / (2 * LOCKSTEP)
-            && longest >= 128
-            && longest * self.step_cost() > 8_000
+    pub(super) fn is_unbalanced(&self) -> bool {
+        self.longest > self.steps() / (2 * LOCKSTEP)
+            && self.longest >= 128
+            && self.longest * self.step_cost() > 8_000
     }
 
     /// Whether there is one sequence, too short to be worth a plan.
     #[inline]
     pub(super) fn is_small(&self) -> bool {
         self.sequences() == 1
-            && (self.steps() < 128
-                || (self.steps() <= self.cached_rows() && !self.is_unbalanced(self.steps())))
+            && (self.steps() < 128 || (self.steps() <= self.cached_rows() && !self.is_unbalanced()))
     }
 
     /// The plan for passes that keep their pieces in memory.
     pub(super) fn plan(&self, goal: Goal) -> Result<Plan> {
-        let (longest, most) = (self.longest(), self.most_rows());
-        let unbalanced = self.is_unbalanced(longest.len());
-        if unbalanced || longest.len() > 4 * self.cached_rows() {
+        let (longest, most) = (self.longest, self.most_rows());
+        let unbalanced = self.is_unbalanced();
+        if unbalanced || longest > 4 * self.cached_rows() {
             let cached = self.cached_rows();
             // Idle lanes and threads are worth filling even if margins double the work.
-            let limit = (longest.len() / if unbalanced { 5 } else { 16 }).min(most / 4);
-            if let Some(margin) = self.margin(goal, &longest, limit)? {
+            let limit = (longest / if unbalanced { 5 } else { 16 }).min(most / 4);
+            if let Some(margin) = self.margin(goal, limit)? {
                 let balanced =
                     if unbalanced { self.steps().div_ceil(2 * LOCKSTEP) } else { usize::MAX };
                 let piece = cached.max(24 * margin).min(most).min(balanced).max(margin);
@@ -115,7 +107,7 @@ impl Trellis<'_> {
 
     /// The plan for a chain that does not forget.
     pub(super) fn exact_plan(&self, goal: Goal) -> Plan {
-        let longest = self.longest().len();
+        let longest = self.longest;
         // Finding the boundaries is an extra pass, which pays only by saving memory or filling threads.
         let is_lone = longest > self.steps() / 2 && longest > 2 * LOCKSTEP * self.cached_rows();
         let is_whole = longest <= self.most_rows() && (goal == Goal::Best || !is_lone);
@@ -125,15 +117,12 @@ impl Trellis<'_> {
     }
 
     /// A margin that is probably enough, found by running from several starts until they agree.
-    pub(super) fn margin(
-        &self,
-        goal: Goal,
-        sequence: &Range<usize>,
-        limit: usize,
-    ) -> Result<Option<usize>> {
-        if self.chain.is_left_right() {
+    pub(super) fn margin(&self, goal: Goal, limit: usize) -> Result<Option<usize>> {
+        let mut sequences = (0..self.sequences()).map(|index| self.sequence(index));
+        let longest = sequences.rfind(|steps| steps.len() == self.longest);
+        let Some(sequence) = longest.filter(|_| !self.chain.is_left_right()) else {
             return Ok(None);
-        }
+        };
         let (form, states) = (self.forms(goal)[0], self.chain.states());
         let mut lanes: [Lane; LOCKSTEP] = std::array::from_fn(|lane| {
             let start =
@@ -173,7 +162,10 @@ impl Trellis<'_> {
 
     /// Ranges of steps that begin and end between pieces, and hold about equal work.
     pub(super) fn jobs(&self, plan: Plan, passes: usize, sum_size: usize) -> Vec<Range<usize>> {
-        let pieces = self.bounds.windows(2).map(|pair| plan.pieces(pair[1] - pair[0])).sum();
+        let pieces = match self.longest <= plan.piece {
+            true => self.sequences(),
+            false => self.bounds.windows(2).map(|pair| plan.pieces(pair[1] - pair[0])).sum(),
+        };
         let (steps, count) = (self.steps(), self.job_count(pieces, passes, sum_size));
         let cut = |job: usize| {
             let target = (steps as u128 * job as u128 / count as u128) as usize;

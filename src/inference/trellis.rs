@@ -17,6 +17,8 @@ pub struct Trellis<'a> {
     pub(super) chain: &'a Chain,
     pub(super) scores: &'a dyn Scores,
     pub(super) bounds: &'a [usize],
+    /// The most steps in any sequence.
+    pub(super) longest: usize,
 }
 
 /// What a recursion computes, which decides the forms that it may use.
@@ -38,7 +40,8 @@ impl<'a> Trellis<'a> {
     #[inline]
     pub fn new(chain: &'a Chain, scores: &'a dyn Scores, bounds: &'a [usize]) -> Self {
         assert!(bounds.first() == Some(&0) && bounds.is_sorted(), "bounds must rise from zero");
-        Self { chain, scores, bounds }
+        let longest = bounds.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap_or(0);
+        Self { chain, scores, bounds, longest }
     }
 
     pub(super) fn steps(&self) -> usize {

@@ -4,11 +4,12 @@ use super::drive::{Edges, Output, Pass, Piece, Window, measure, widen};
 use super::edge::Boundary;
 use super::form::Form;
 use super::kernel::{LOCKSTEP, first_best, trace_back};
-use super::lattice::{Lattice, Run};
+use super::lattice::{Lattice, Parts, Run};
 use super::packing::Direction::Forward;
 use super::plan::Plan;
 use super::trellis::{Goal, Trellis};
 use crate::error::invalid;
+use crate::memory::Scratch;
 use crate::{Result, interrupt, parallel};
 
 /// The best state at a run's last step. The `end` weights count only where the sequence ends.
@@ -34,7 +35,7 @@ impl Trellis<'_> {
         };
         let outcome = match (!self.is_small()).then(|| self.plan(Goal::Best)).transpose()? {
             None => Some(self.drive::<usize, ()>(&pass, path)?),
-            Some(plan) if plan.margin.is_some() || self.longest().len() <= plan.piece => {
+            Some(plan) if plan.margin.is_some() || self.longest <= plan.piece => {
                 self.drive_plan(plan, &pass, path)?
             }
             Some(_) => None,
@@ -57,18 +58,21 @@ impl Trellis<'_> {
 
     fn decode(&self, window: Window, out: &mut Output<usize>) -> Result<()> {
         let Window { mut lattice, runs, pieces, verdicts } = window;
-        let (mut path, end) = (vec![0; lattice.rows], self.chain.end_row(Form::Log)?);
-        for run in runs {
-            path[run.rows().end - 1] = last_state(&lattice, run, end);
+        let (rows, end) = (lattice.rows, self.chain.end_row(Form::Log)?);
+        let mut trace = |path: &mut [usize]| {
+            for run in runs {
+                path[run.rows().end - 1] = last_state(&lattice, run, end);
+            }
+            let Parts { predicted, scores, .. } = lattice.parts();
+            trace_back(self.chain, predicted, scores, &mut runs.iter().map(Run::rows), path)
+        };
+        if !pieces.iter().any(Piece::is_cut) {
+            // With no margins, the rows are the steps.
+            return trace(out.at(&(pieces[0].keep.start..pieces[0].keep.start + rows)));
         }
-        let parts = lattice.parts();
-        trace_back(
-            self.chain,
-            parts.predicted,
-            parts.scores,
-            &mut runs.iter().map(Run::rows),
-            &mut path,
-        )?;
+        let mut room = Scratch::new(rows)?;
+        let path = &mut bytemuck::cast_slice_mut(&mut room)[..rows];
+        trace(path)?;
         for (run, piece) in runs.iter().zip(pieces) {
             if piece.is_cut() {
                 verdicts.push(piece.verdicts(run, |row| vec![path[row] as f64]));

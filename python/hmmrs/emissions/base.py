@@ -77,6 +77,7 @@ class Builtin(Immutable, Emission):
     # Whether a step is a plain number, so that arrays have no axis of features.
     _scalar: bool = True
     _native: core.Emission
+    _cached_spec: tuple[dict[str, Floats], dict[str, str]] | None = None
 
     def __init_subclass__(cls, family: str | None = None) -> None:
         if family is not None:
@@ -106,7 +107,7 @@ class Builtin(Immutable, Emission):
         return self._native.log_density(self._encode(x, None))
 
     def _spec(self) -> tuple[dict[str, Floats], dict[str, str]]:
-        if "_cached_spec" not in vars(self):
+        if self._cached_spec is None:
             _, arrays, options = self._native.spec()
             self._cached_spec = {name: read_only(array) for name, array in arrays.items()}, options
         return self._cached_spec
@@ -135,8 +136,7 @@ class Builtin(Immutable, Emission):
     def _with(self, native: core.Emission) -> Self:
         """The same names around other parameters."""
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _native=native)
-        vars(twin).pop("_cached_spec", None)
+        twin.__dict__.update(self.__dict__, _native=native, _cached_spec=None)
         return twin
 
     def _stored(self) -> dict[str, Any]:
@@ -159,8 +159,8 @@ class Builtin(Immutable, Emission):
         return values if self._scalar else widen_gaps(values, self.n_features)
 
     def _decode(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Sampled (T, D) numbers as observations."""
-        return values[:, 0] if self._scalar else values
+        """Sampled numbers as observations."""
+        return values
 
     def _reads_numbers(self) -> bool:
         """Whether ``_encode`` leaves numbers as they are."""

@@ -139,7 +139,7 @@ class Categorical(Builtin, family="categorical"):
         return values
 
     def _decode(self, values: NDArray[Any]) -> NDArray[Any]:
-        return values[:, 0] if self._symbols is None else self._symbols.array[values[:, 0]]
+        return values if self._symbols is None else self._symbols.array[values]
 
     def _reads_numbers(self) -> bool:
         return self._symbols is None and self._unknown == "error"

@@ -120,7 +120,7 @@ class Independent(Builtin, family="independent"):
         return np.column_stack(
             [
                 part._decode(
-                    columns.reshape(len(values), part.n_features).astype(
+                    columns.reshape(-1 if part._scalar else (-1, part.n_features)).astype(
                         int if part._whole else float
                     )
                 ).astype(object)

@@ -41,11 +41,11 @@ def build_chain(start: ArrayLike, transition: Any, normalize: bool) -> core.Chai
     return core.Chain(start, values, pattern, bool(normalize))
 
 
-def lengths_of(n: Any) -> tuple[Indices, bool]:
-    """The lengths to sample, and whether they make a batch."""
-    if isinstance(n, Iterable) and getattr(n, "ndim", 1) != 0:
-        return as_lengths("n", n), True
-    return np.array([whole("n", n)], np.intp), False
+def lengths_of(n: Any) -> int | Indices:
+    """The length of one sequence to sample, or those of a batch."""
+    if type(n) is not int and isinstance(n, Iterable) and getattr(n, "ndim", 1) != 0:
+        return as_lengths("n", n)
+    return whole("n", n)
 
 
 def encode_states(

@@ -102,6 +102,6 @@ class MarkovChain(ChainBase):
 
     def sample(self, n: int | Iterable[int], seed: Seed = None) -> Any:
         """Draw ``n`` states; for a list of lengths, a ``Batch``."""
-        lengths, is_batch = lengths_of(n)
+        lengths = lengths_of(n)
         path = self._named(self._chain.sample(lengths, seed_of(seed)))
-        return Batch(path, lengths) if is_batch else path
+        return path if isinstance(lengths, int) else Batch(path, lengths)

@@ -51,8 +51,11 @@ class Counts(Immutable):
     those of the whole. They can be pickled.
     """
 
+    _native: core.Counts
+    _chain: ChainBase
+
     def __init__(self, native: core.Counts, chain: ChainBase) -> None:
-        self._native, self._chain = native, chain
+        self.__dict__.update(_native=native, _chain=chain)
 
     @property
     def log_likelihood(self) -> float:

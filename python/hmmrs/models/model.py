@@ -1,6 +1,7 @@
 """The hidden Markov model."""
 
 from collections.abc import Hashable, Iterable
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +11,10 @@ from .._checks import Indices, Seed, seed_of, whole
 from .._core import models as core
 from ..emissions import Builtin, Categorical, Emission, Gaussian, adopt
 from ..sequences import Batch, place, rebatch, unbatch
+from ..sequences.arrays import READABLE
 from .base import ChainBase, build_chain, encode_states, lengths_of, steps_like, stored_names
 from .counts import Counts, Update, as_weights
-from .results import Forecast, Sample, ScoredPath
+from .results import Forecast, Sample, ScoredPath, named_tuple
 
 
 class HMM(ChainBase):
@@ -49,7 +51,7 @@ class HMM(ChainBase):
     ) -> Self:
         """The model in ``native``, with the names of ``emission`` and ``states``."""
         model = cls.__new__(cls)
-        vars(model).update(
+        model.__dict__.update(
             _native=native,
             _chain=native.chain(),
             _emission=emission._with(native.emission()),
@@ -76,13 +78,24 @@ class HMM(ChainBase):
         """How each state produces observations."""
         return self._emission._public()
 
+    @cached_property
+    def _plain_ranks(self) -> tuple[int, ...]:
+        """The numbers of axes with which an array of numbers needs no encoding."""
+        if not self._emission._reads_numbers():
+            return ()
+        return (1, 2) if self._emission._scalar else (2,)
+
     def _encode(self, x: Any) -> tuple[NDArray[Any], Indices | None]:
+        # On a short sequence, the general way takes longer than the recursion.
+        if type(x) is np.ndarray and x.ndim in self._plain_ranks and x.dtype in READABLE:
+            return x, None
         steps, lengths = unbatch(x)
         return self._emission._encode(steps, lengths), lengths
 
     def log_likelihood(self, x: Any) -> Any:
         """The log-probability of ``x``: ``-inf`` if it is impossible, and 0.0 if it is empty."""
-        return self._native.log_likelihood(*self._encode(x))
+        values, lengths = self._encode(x)
+        return self._native.log_likelihood(values, lengths)
 
     def forward(self, x: Any) -> Any:
         """Log α, (T, N): the log-probability of the steps so far and of being in each state."""
@@ -98,7 +111,8 @@ class HMM(ChainBase):
 
     def posterior(self, x: Any) -> Any:
         """Each state's probability given the whole sequence: (T, N)."""
-        return rebatch(self._native.posterior(*self._encode(x))[0], x)
+        values, lengths = self._encode(x)
+        return rebatch(self._native.posterior(values, lengths)[0], x)
 
     def pair_posterior(self, x: Any) -> Any:
         """The probability of each pair of states at each step and the next: (T - 1, N, N)."""
@@ -113,8 +127,9 @@ class HMM(ChainBase):
 
     def viterbi(self, x: Any) -> ScoredPath:
         """The most probable path and its log-probability. A tie goes to the lowest state index."""
-        path, log_prob = self._native.viterbi(*self._encode(x))
-        return ScoredPath(rebatch(self._named(path), x), log_prob)
+        values, lengths = self._encode(x)
+        path, log_prob = self._native.viterbi(values, lengths)
+        return named_tuple(ScoredPath, (rebatch(self._named(path), x), log_prob))
 
     def path_log_prob(self, x: Any, states: Any) -> Any:
         """The joint log-probability of ``x`` and one path of ``states``."""
@@ -175,10 +190,14 @@ class HMM(ChainBase):
 
         A seed gives the same draw on any number of threads and at any SIMD level.
         """
-        lengths, is_batch = lengths_of(n)
-        path, values = self._native.sample(lengths, seed_of(seed), self._emission._whole)
-        drawn = self._named(path), self._emission._decode(values)
-        return Sample(*(Batch(part, lengths) for part in drawn)) if is_batch else Sample(*drawn)
+        lengths, emission = lengths_of(n), self._emission
+        path, values = self._native.sample(
+            lengths, seed_of(seed), emission._whole, emission._scalar
+        )
+        drawn = self._named(path), emission._decode(values)
+        if isinstance(lengths, int):
+            return named_tuple(Sample, drawn)
+        return Sample(*(Batch(part, lengths) for part in drawn))
 
     def stream(self, lag: int = 0) -> core.Stream:
         """A ``Stream`` for live data. Each answer waits for ``lag`` more steps, and uses them."""
@@ -219,13 +238,14 @@ class HMM(ChainBase):
         """
         if not isinstance(counts, Counts):
             raise TypeError(f"counts must come from expected_counts, not be {counts!r:.60}")
-        for name in options.keys() - Update.__dataclass_fields__.keys():
-            raise TypeError(
-                f"{name}= does not apply to a single step, so maximize does not take it"
-            )
+        for name in options:
+            if name not in Update.__dataclass_fields__:
+                raise TypeError(
+                    f"{name}= does not apply to a single step, so maximize does not take it"
+                )
         counts._require_moves_of(self)
-        model = self._constrained(covariance)
-        return model._with(counts._native.maximize(model._native, Update(**options)))
+        model, update = self._constrained(covariance), Update(**options) if options else None
+        return model._with(counts._native.maximize(model._native, update))
 
     def _constrained(self, covariance: str | None) -> Self:
         """With the nearest emission that has this kind of covariance."""

@@ -12,7 +12,8 @@ from .._core.models import numbers_to_array
 # The lengths of a batch's sequences; or, for one sequence, the position of its first step if known.
 Lengths: TypeAlias = Indices | int | None
 
-_READABLE = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
+# The number types that the core reads as they are.
+READABLE = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
 
 
 def place(step: int, lengths: Lengths) -> str:
@@ -113,7 +114,7 @@ def as_numbers(x: Any, lengths: Lengths = None) -> NDArray[Any]:
             f"observations must have the shape (T,) or (T, D), not {values.shape}; several "
             "sequences go in a Batch"
         )
-    if values.dtype in _READABLE:
+    if values.dtype in READABLE:
         return values
     if values.dtype.kind in "biuf":
         return values.astype(np.float64)

@@ -1,5 +1,6 @@
 //! Deals runs of rows out to lanes that step together.
 
+use std::iter::Fuse;
 use std::ops::Range;
 
 use super::LOCKSTEP;
@@ -11,23 +12,24 @@ pub(super) enum Turn {
     Alone(usize, usize),
 }
 
+/// A busy lane's row, and the steps that it has left.
+type Lane = Option<(usize, usize)>;
+
 /// Covers each run from its first row (or, backward, its last) to its other end. A lane that
 /// finishes takes the next run, so ragged runs keep all lanes busy until the last few.
 pub(super) struct Schedule<I> {
-    runs: I,
+    runs: Fuse<I>,
     direction: Direction,
     rows: usize,
     longest_turn: usize,
-    /// Each busy lane's row, and the steps that it has left.
-    lanes: [(usize, usize); LOCKSTEP],
-    busy: usize,
+    lanes: [Lane; LOCKSTEP],
 }
 
 impl<I: Iterator<Item = Range<usize>>> Schedule<I> {
     /// Every turn stays within `rows` rows; the kernels rely on that.
     #[inline(always)]
     pub fn new(runs: I, direction: Direction, rows: usize, longest_turn: usize) -> Self {
-        Self { runs, direction, rows, longest_turn, lanes: [(0, 0); LOCKSTEP], busy: 0 }
+        Self { runs: runs.fuse(), direction, rows, longest_turn, lanes: [None; LOCKSTEP] }
     }
 }
 
@@ -37,29 +39,32 @@ impl<I: Iterator<Item = Range<usize>>> Iterator for Schedule<I> {
     #[inline(always)]
     fn next(&mut self) -> Option<Turn> {
         let forward = self.direction == Direction::Forward;
-        while self.busy < LOCKSTEP
-            && let Some(run) = self.runs.next()
-        {
-            assert!(run.start < run.end && run.end <= self.rows);
-            self.lanes[self.busy] = (if forward { run.start } else { run.end - 1 }, run.len() - 1);
-            self.busy += 1;
+        // Whole loops over the lanes unroll, which keeps them in registers.
+        for lane in self.lanes.iter_mut().filter(|lane| lane.is_none()) {
+            *lane = self.runs.next().map(|run| {
+                assert!(run.start < run.end && run.end <= self.rows);
+                (if forward { run.start } else { run.end - 1 }, run.len() - 1)
+            });
         }
-        let moving = if self.busy == LOCKSTEP { 0 } else { self.busy.checked_sub(1)? }..self.busy;
-        let steps = self.lanes[moving.clone()]
-            .iter()
-            .fold(self.longest_turn, |steps, lane| steps.min(lane.1));
-        let turn = match moving.len() {
-            LOCKSTEP => Turn::Together(self.lanes.map(|lane| lane.0), steps),
-            _ => Turn::Alone(self.lanes[moving.start].0, steps),
+        let advance = |lane: &mut Lane, steps: usize| {
+            let (row, left) = lane.unwrap_or_default();
+            *lane = (left > steps)
+                .then(|| (if forward { row + steps } else { row - steps }, left - steps));
+            row
         };
-        for index in moving.rev() {
-            let (row, left) = self.lanes[index];
-            self.lanes[index] = (if forward { row + steps } else { row - steps }, left - steps);
-            if left == steps {
-                self.busy -= 1;
-                self.lanes[index] = self.lanes[self.busy];
+        let left = |lane: &Lane| Some(lane.as_ref()?.1.min(self.longest_turn));
+        if let Some(steps) = self.lanes.iter().map(left).min().flatten() {
+            let mut rows = [0; LOCKSTEP];
+            for (row, lane) in rows.iter_mut().zip(&mut self.lanes) {
+                *row = advance(lane, steps);
+            }
+            return Some(Turn::Together(rows, steps));
+        }
+        for lane in &mut self.lanes {
+            if let Some(steps) = left(lane) {
+                return Some(Turn::Alone(advance(lane, steps), steps));
             }
         }
-        Some(turn)
+        None
     }
 }

@@ -111,9 +111,11 @@ impl Sweep<'_> {
             let exact = unsafe {
                 match turn {
                     Turn::Together(rows, steps) => {
-                        self.steps::<S, V, A, LOCKSTEP>(simd, matrix, rows, steps)
+                        self.steps::<S, V, A, _, LOCKSTEP>(simd, matrix, rows, steps)
                     }
-                    Turn::Alone(row, steps) => self.steps::<S, V, A, 1>(simd, matrix, [row], steps),
+                    Turn::Alone(row, steps) => {
+                        self.steps::<S, V, A, _, 1>(simd, matrix, [row], steps)
+                    }
                 }
             };
             if !exact {
@@ -129,10 +131,10 @@ impl Sweep<'_> {
     /// All those rows lie within `scores` and `predicted`, `spare` holds `2 * G` rows, and the
     /// packed chain is in `A`'s form with `V`'s lanes.
     #[inline(always)]
-    unsafe fn steps<S: Simd, V: Vector<S>, A: Arithmetic, const G: usize>(
+    unsafe fn steps<S: Simd, V: Vector<S>, A: Arithmetic, M: Transitions, const G: usize>(
         &mut self,
         simd: S,
-        matrix: &impl Transitions,
+        matrix: &M,
         rows: [usize; G],
         mut steps: usize,
     ) -> bool {
@@ -151,12 +153,14 @@ impl Sweep<'_> {
         loop {
             // Taken afresh, since rescaling borrows the same rows.
             let (scores, predicted) = (self.scores.as_ptr(), self.predicted.as_mut_ptr());
-            let mut current = self.spare.as_mut_ptr();
+            // A lone narrow row stays in registers, where its next step need not wait for memory.
+            let (mut lone, is_lone) = ([0.0; 16], G == 1 && M::IS_NARROW);
+            let mut current = if is_lone { lone.as_mut_ptr() } else { self.spare.as_mut_ptr() };
             let mut health = [healthy; G];
             // SAFETY: `at` holds starts of promised rows, columns stay under `width`, and
-            // `current` and `next` are the two halves of `spare`.
+            // `current` and `next` are the halves of `spare`, or one place for narrow rows.
             unsafe {
-                let mut next = current.add(G * stride);
+                let mut next = if M::IS_NARROW { current } else { current.add(G * stride) };
                 for g in 0..G {
                     for column in (0..width).step_by(V::LEN) {
                         let before = A::load::<S, V>(simd, predicted.add(at[g] + column), width);

@@ -41,18 +41,24 @@ pub(in crate::inference) fn trace_back(
 ) -> Result<()> {
     let schedule = Schedule::new(runs, Direction::Backward, path.len(), usize::MAX);
     let rows = Rows { predicted, scores, width: chain.width() };
-    // A left-right path rarely moves, so a search that stops early is predictable, and faster.
-    let Some(depth) =
-        chain.layout(Direction::Backward)?.dense_depth.filter(|_| !chain.is_left_right())
-    else {
-        follow((), &Sparse { rows, incoming: chain.incoming()? }, schedule, path);
+    assert!(path.len() * rows.width <= predicted.len().min(scores.len()));
+    let stays = chain.is_left_right();
+    let Some(depth) = chain.layout(Direction::Backward)?.dense_depth else {
+        follow((), &Sparse { rows, incoming: chain.incoming()? }, schedule, stays, path);
         return Ok(());
     };
     let weights = &*chain.packed(Direction::Backward, Form::Log)?.1.weights;
+    assert_eq!(weights.len(), depth * rows.width);
     match rows.width {
-        4 => dispatch!(simd => follow(simd, &Dense::<4> { rows, weights, depth }, schedule, path)),
-        8 => dispatch!(simd => follow(simd, &Dense::<8> { rows, weights, depth }, schedule, path)),
-        _ => dispatch!(simd => follow(simd, &Dense::<0> { rows, weights, depth }, schedule, path)),
+        4 => {
+            dispatch!(simd => follow(simd, &Dense::<4> { rows, weights, depth }, schedule, stays, path))
+        }
+        8 => {
+            dispatch!(simd => follow(simd, &Dense::<8> { rows, weights, depth }, schedule, stays, path))
+        }
+        _ => {
+            dispatch!(simd => follow(simd, &Dense::<0> { rows, weights, depth }, schedule, stays, path))
+        }
     }
     Ok(())
 }
@@ -66,7 +72,10 @@ struct Rows<'a> {
 
 trait Predecessors<S> {
     /// The lowest state at `row` on a best path to `state` at the next row.
-    fn best(&self, simd: S, row: usize, state: usize) -> usize;
+    ///
+    /// # Safety
+    /// Both rows exist.
+    unsafe fn best(&self, simd: S, row: usize, state: usize) -> usize;
 }
 
 #[inline(always)]
@@ -74,11 +83,13 @@ fn follow<S: Copy>(
     simd: S,
     predecessors: &impl Predecessors<S>,
     schedule: impl Iterator<Item = Turn>,
+    stays: bool,
     path: &mut [usize],
 ) {
     for turn in schedule {
         match turn {
             Turn::Together(rows, steps) => walk(simd, predecessors, rows, steps, path),
+            Turn::Alone(row, steps) if stays => linger(simd, predecessors, row - steps..row, path),
             Turn::Alone(row, steps) => walk(simd, predecessors, [row], steps, path),
         }
     }
@@ -98,8 +109,30 @@ fn walk<S: Copy, const G: usize>(
     }
     for back in 1..steps + 1 {
         for g in 0..G {
-            states[g] = predecessors.best(simd, rows[g] - back, states[g]);
-            path[rows[g] - back] = states[g];
+            // SAFETY: the schedule stays within the rows of `path`, which `trace_back` has checked.
+            unsafe {
+                states[g] = predecessors.best(simd, rows[g] - back, states[g]);
+                *path.get_unchecked_mut(rows[g] - back) = states[g];
+            }
+        }
+    }
+}
+
+/// A walk for a path that rarely moves. Until it does, no step has to wait for the one before.
+#[inline(always)]
+fn linger<S: Copy>(
+    simd: S,
+    predecessors: &impl Predecessors<S>,
+    rows: Range<usize>,
+    path: &mut [usize],
+) {
+    let mut row = rows.end;
+    while row > rows.start {
+        let state = path[row];
+        while row > rows.start && path[row] == state {
+            row -= 1;
+            // SAFETY: the schedule stays within the rows of `path`, which `trace_back` has checked.
+            path[row] = unsafe { predecessors.best(simd, row, state) };
         }
     }
 }
@@ -112,11 +145,19 @@ struct Dense<'a, const WIDTH: usize> {
 }
 
 impl<const WIDTH: usize> Dense<'_, WIDTH> {
+    /// # Safety
+    /// As for [`Predecessors::best`].
     #[inline(always)]
-    fn search<S: Simd, V: Vector<S>>(&self, simd: S, row: usize, state: usize) -> usize {
+    unsafe fn search<S: Simd, V: Vector<S>>(&self, simd: S, row: usize, state: usize) -> usize {
         let width = if WIDTH == 0 { self.rows.width } else { WIDTH };
-        let predicted = &self.rows.predicted[row * width..][..2 * width];
-        let scores = &self.rows.scores[row * width..][..width];
+        let (at, state) = (row * width, if WIDTH == 0 { state } else { state % WIDTH });
+        // SAFETY: the caller's promise.
+        let (predicted, scores) = unsafe {
+            (
+                self.rows.predicted.get_unchecked(at..at + 2 * width),
+                self.rows.scores.get_unchecked(at..at + width),
+            )
+        };
         let enough = V::splat(simd, predicted[width + state] - TIE);
         // Up to 64 states at a time without a branch, which would be unpredictable.
         for first in (0..width).step_by(64) {
@@ -129,8 +170,8 @@ impl<const WIDTH: usize> Dense<'_, WIDTH> {
                 hits |= (before + V::from_slice(simd, weight)).simd_ge(enough).to_bitmask()
                     << (column - first);
             }
-            if hits != 0 {
-                return first + hits.trailing_zeros() as usize;
+            if hits != 0 || WIDTH != 0 {
+                return first + hits.trailing_zeros() as usize % 64;
             }
         }
         // Only an impossible sequence gets here, and its path is never returned.
@@ -140,11 +181,14 @@ impl<const WIDTH: usize> Dense<'_, WIDTH> {
 
 impl<S: Simd, const WIDTH: usize> Predecessors<S> for Dense<'_, WIDTH> {
     #[inline(always)]
-    fn best(&self, simd: S, row: usize, state: usize) -> usize {
-        if WIDTH == 4 {
-            self.search::<S, f64x4<S>>(simd, row, state)
-        } else {
-            self.search::<S, f64x8<S>>(simd, row, state)
+    unsafe fn best(&self, simd: S, row: usize, state: usize) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if WIDTH == 4 {
+                self.search::<S, f64x4<S>>(simd, row, state)
+            } else {
+                self.search::<S, f64x8<S>>(simd, row, state)
+            }
         }
     }
 }
@@ -156,7 +200,7 @@ struct Sparse<'a> {
 
 impl Predecessors<()> for Sparse<'_> {
     #[inline(always)]
-    fn best(&self, (): (), row: usize, state: usize) -> usize {
+    unsafe fn best(&self, (): (), row: usize, state: usize) -> usize {
         let Rows { predicted, scores, width } = self.rows;
         let (at, enough) = (row * width, predicted[(row + 1) * width + state] - TIE);
         let mut moves = self.incoming.row(state);

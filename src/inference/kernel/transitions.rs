@@ -9,6 +9,9 @@ use crate::simd::math::Vector;
 
 /// One step of the chain.
 pub(super) trait Transitions {
+    /// Whether a row is one vector, so that a step reads all of it before it writes any.
+    const IS_NARROW: bool = false;
+
     /// The padded number of states.
     fn width(&self) -> usize;
 
@@ -134,6 +137,8 @@ impl<const DEPTH: usize> Dense<DEPTH> {
 }
 
 impl<const DEPTH: usize> Transitions for Dense<DEPTH> {
+    const IS_NARROW: bool = DEPTH != 0;
+
     #[inline(always)]
     fn width(&self) -> usize {
         if DEPTH == 0 { self.width } else { DEPTH.max(4) }

@@ -5,6 +5,7 @@ use numpy::prelude::*;
 use numpy::{Element, PyArray1, PyArrayDyn, PyUntypedArray};
 use pyo3::exceptions::{PyMemoryError, PyTypeError};
 use pyo3::prelude::*;
+use pyo3::types::PyInt;
 
 use crate::emission::{NumberType, Observations};
 
@@ -23,15 +24,37 @@ impl<'py, T: Element + Copy> FromPyObject<'_, 'py> for Values<T> {
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         let array = object.cast::<PyArrayDyn<T>>()?.try_readonly()?;
+        if let Some(values) = array.as_slice().ok().filter(|_| array.is_c_contiguous()) {
+            return Ok(Self(values.to_vec()));
+        }
         let view = array.as_array();
-        Ok(Self(view.as_slice().map_or_else(|| view.iter().copied().collect(), <[T]>::to_vec)))
+        Ok(Self(view.iter().copied().collect()))
     }
 }
 
-impl Values<isize> {
-    /// As lengths, with their total.
+/// The length of one sequence to draw, or those of several.
+pub(super) enum Sizes {
+    One(usize),
+    Many(Values<isize>),
+}
+
+impl<'py> FromPyObject<'_, 'py> for Sizes {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        match object.is_instance_of::<PyInt>() {
+            true => object.extract().map(Self::One),
+            false => object.extract().map(Self::Many),
+        }
+    }
+}
+
+impl Sizes {
     pub fn with_total(&self) -> (&[usize], usize) {
-        let lengths: &[usize] = bytemuck::cast_slice(&self.0);
+        let lengths = match self {
+            Self::One(length) => std::slice::from_ref(length),
+            Self::Many(lengths) => bytemuck::cast_slice(&lengths.0),
+        };
         (lengths, lengths.iter().fold(0, |total, &length| length.saturating_add(total)))
     }
 }

@@ -3,7 +3,7 @@
 use numpy::{PyArray1, PyUntypedArray};
 use pyo3::prelude::*;
 
-use super::arrays::{Data, Lengths, Output, Values, is_large, observations, per_sequence};
+use super::arrays::{Data, Lengths, Output, Sizes, Values, is_large, observations, per_sequence};
 use crate::hmm::MarkovChain;
 use crate::inference::Matrix;
 use crate::python::runtime::run;
@@ -93,7 +93,7 @@ impl PyChain {
     fn sample<'py>(
         &self,
         py: Python<'py>,
-        lengths: Values<isize>,
+        lengths: Sizes,
         seed: u64,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (lengths, steps) = lengths.with_total();

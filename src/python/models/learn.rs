@@ -216,8 +216,12 @@ impl PyCounts {
         Ok(Self(sum))
     }
 
-    fn maximize(&self, model: &PyModel, update: PyUpdate) -> PyResult<PyModel> {
-        Ok(PyModel(learn::maximize(&model.0, &self.0, &update.into())?))
+    fn maximize(&self, model: &PyModel, update: Option<PyUpdate>) -> PyResult<PyModel> {
+        Ok(PyModel(learn::maximize(
+            &model.0,
+            &self.0,
+            &update.map(Into::into).unwrap_or_default(),
+        )?))
     }
 
     #[getter]

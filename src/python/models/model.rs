@@ -3,7 +3,7 @@
 use numpy::{PyArray1, PyUntypedArray};
 use pyo3::prelude::*;
 
-use super::arrays::{Lengths, Output, Values, array, is_large, observations, per_sequence};
+use super::arrays::{Lengths, Output, Sizes, Values, array, is_large, observations, per_sequence};
 use super::chain::PyChain;
 use super::emission::{PyEmission, calls_python};
 use crate::Result;
@@ -208,27 +208,28 @@ impl PyModel {
         ))
     }
 
-    /// States and observations; with `whole`, the observations are integers.
+    /// States and observations; with `whole` these are integers, and with `flat` not in rows.
     fn sample<'py>(
         &self,
         py: Python<'py>,
-        lengths: Values<isize>,
+        lengths: Sizes,
         seed: u64,
         whole: bool,
+        flat: bool,
     ) -> PyResult<(Object<'py>, Object<'py>)> {
         let (lengths, steps) = lengths.with_total();
-        let shape = [steps, self.0.emission().features()];
+        let shape = &[steps, self.0.emission().features()][..if flat { 1 } else { 2 }];
         let mut path = Output::new(py, &shape[..1])?;
         let states = path.states();
         let drawn = if whole {
-            let mut out = Output::<i64>::new(py, &shape)?;
+            let mut out = Output::<i64>::new(py, shape)?;
             let values = out.values();
             run_on(py, &self.0, shape[0], || {
                 self.0.sample_as(lengths, seed, states, values, |value| value as i64)
             })?;
             out.finish()
         } else {
-            let mut out = Output::new(py, &shape)?;
+            let mut out = Output::new(py, shape)?;
             let values = out.values();
             run_on(py, &self.0, shape[0], || self.0.sample(lengths, seed, states, values))?;
             out.finish()
