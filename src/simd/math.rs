@@ -143,8 +143,8 @@ mod tests {
 
     #[test]
     fn exp_and_ln_match_the_standard_library_at_every_level() {
-        for level in simd::supported() {
-            simd::set_level(level.name()).unwrap();
+        simd::at_every_level(|| {
+            let level = simd::level();
             for step in -7000..7000 {
                 let x = f64::from(step) * 0.100_3;
                 let (ours, back) = dispatch!(simd => (
@@ -155,6 +155,6 @@ mod tests {
                 assert!((back - x).abs() <= 1e-15 * x.abs().max(1.0), "ln at {x}, {level:?}");
             }
             assert_eq!(dispatch!(simd => exp(f64x8::splat(simd, f64::NEG_INFINITY))[0]), 0.0);
-        }
+        });
     }
 }

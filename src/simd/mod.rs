@@ -79,6 +79,17 @@ fn choose(limit: Level) -> Level {
     level
 }
 
+/// Runs a check at every level. Checks take turns, since the level is the whole process's.
+#[cfg(test)]
+pub(crate) fn at_every_level(mut check: impl FnMut()) {
+    static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+    for level in supported() {
+        choose(level);
+        check();
+    }
+}
+
 /// Evaluates `dispatch!(simd => kernel(simd, ...))` with the instructions of [`level`].
 macro_rules! dispatch {
     ($simd:ident => $body:expr) => {{

@@ -84,6 +84,14 @@ def test_a_long_text_is_not_split_inside_a_cluster(any_seg, piece):
     assert any_seg.cut_arrow(pa.array([piece * 3000])).to_pylist() == [tokens]
 
 
+def test_neighbouring_sentences_do_not_change_each_other(seg, simd):
+    """Sentences are decoded side by side, so these lengths put their ends in every lane."""
+    text = "研究生命的起源和中华人民共和国的历史" * 20
+    sentences = [f"{text[length % 7 :][:length]}。" for length in range(1, 300)]
+    alone = [token for sentence in sentences for token in seg.cut(sentence)]
+    assert seg.cut("".join(sentences)) == alone
+
+
 def test_every_simd_level_gives_the_same_answer(seg, simd):
     text = random_text(3000, seed=2)
     found = seg.cut(text)

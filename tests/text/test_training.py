@@ -152,6 +152,12 @@ def test_adapting_gains_without_forgetting(seg, gold):
     assert adapted.evaluate(far).crossing_errors < 1.25 * seg.evaluate(far).crossing_errors
 
 
+def test_adapting_to_a_domain_keeps_the_standard(seg, data, gold):
+    law = (data / "chinese/raw/law.txt").read_text(encoding="utf-8").splitlines()[1000:1300]
+    adapted, far = seg.adapt(seg.cut_batch(law)), gold / "cityu_test_gold.utf8"
+    assert adapted.evaluate(far).f1 > seg.evaluate(far).f1 - 0.01
+
+
 def test_probabilities_follow_the_evidence():
     probabilities = hmmrs.Segmenter().boundary_probabilities("研究生命，abc")
     assert probabilities[[3, 4, 5, 6]].tolist() == [1, 1, 0, 0]

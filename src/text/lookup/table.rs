@@ -185,7 +185,7 @@ pub fn prefetch<T>(address: *const T) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::simd::dispatch;
+    use crate::simd::{at_every_level, dispatch};
 
     #[test]
     fn finds_what_was_put_in_and_nothing_else() {
@@ -195,9 +195,33 @@ mod tests {
             assert!(table.set(hash(key), u64::MAX, key + 1));
             assert!(!table.set(hash(key), u64::MAX, key));
         }
-        for key in 1..100_000 {
-            assert_eq!(table.get(hash(key)), key * (key % 2));
-            assert_eq!(dispatch!(simd => table.reader().probe(simd, hash(key))), key * (key % 2));
+        at_every_level(|| {
+            for key in 1..100_000 {
+                assert_eq!(table.get(hash(key)), key * (key % 2));
+                assert_eq!(
+                    dispatch!(simd => table.reader().probe(simd, hash(key))),
+                    key * (key % 2)
+                );
+            }
+        });
+    }
+
+    #[test]
+    fn looking_up_in_halves_agrees() {
+        // Small keys crowd one bucket, and equal the values of others.
+        let keys: Vec<u32> =
+            (0..64).chain((1..=4096u32).map(|key| key.pow(2).wrapping_mul(0x9E37_79B1))).collect();
+        let mut table = Table::<32>::with_capacity(0);
+        for &key in keys.iter().skip(1).step_by(2) {
+            table.set(u64::from(key) << 32, u64::MAX, u64::from(key + 2));
         }
+        at_every_level(|| {
+            for keys in keys.as_chunks::<16>().0 {
+                let mut slots = [0; 16];
+                dispatch!(simd => table.reader().fetch(simd, keys, &mut slots));
+                let found = dispatch!(simd => table.reader().settle(simd, keys, &slots).to_array());
+                assert_eq!(found, keys.map(|key| table.get(u64::from(key) << 32) as u32));
+            }
+        });
     }
 }

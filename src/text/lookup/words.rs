@@ -327,3 +327,47 @@ impl<L: Letter> Words<L> {
 fn cell_shift(filter: &[u32]) -> u32 {
     (filter.len() as u32).leading_zeros() + 1
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use rand::RngExt;
+
+    use super::*;
+    use crate::random::generator;
+    use crate::simd::{at_every_level, dispatch};
+
+    #[test]
+    fn a_search_finds_exactly_the_words() {
+        let random = &mut generator(0, 0);
+        for (shortest, count) in [(1, 40), (2, 400), (3, 4000), (5, 400)] {
+            let (mut words, mut listed) = (Words::<u16>::with_capacity(0), BTreeSet::new());
+            for _ in 0..count {
+                let len = random.random_range(shortest..9);
+                let word: Vec<u16> = (0..len).map(|_| random.random_range(1..5)).collect();
+                words.set(&word, 1);
+                listed.insert(word);
+            }
+            for places in [0, 1, 15, 16, 17, 100, MAX_PLACES] {
+                let text: Vec<u16> =
+                    (0..places + LOOK_AHEAD).map(|_| random.random_range(1..5)).collect();
+                let spans = (0..places).flat_map(|start| (1..9).map(move |len| (start, len)));
+                let expected: Vec<_> = spans
+                    .filter(|&(start, len)| listed.contains(&text[start..start + len]))
+                    .collect();
+                at_every_level(|| {
+                    let (mut search, mut found) = (Search::default(), Vec::new());
+                    dispatch!(simd => words.search(simd, &text, places, &mut search));
+                    for &lead in search.leads() {
+                        if dispatch!(simd => words.confirm(simd, lead)) != 0 {
+                            found.push((usize::from(lead.start), usize::from(lead.len)));
+                        }
+                    }
+                    found.sort_unstable();
+                    assert_eq!(found, expected);
+                });
+            }
+        }
+    }
+}

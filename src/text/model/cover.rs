@@ -108,7 +108,7 @@ mod tests {
     use super::super::lattice::ABSENT;
     use super::super::track::{CAPACITY, FIRST, MAX_UNITS};
     use super::*;
-    use crate::simd::dispatch;
+    use crate::simd::{at_every_level, dispatch};
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(0), ..ProptestConfig::default() })]
@@ -129,11 +129,13 @@ mod tests {
                 after[at] = after[at].min(after[at + extra + 1] + i32::from(drawn[at][extra]));
             }
             let (mut fast_before, mut fast_after) = (Track::default(), Track::default());
-            dispatch!(simd => least_costs(simd, &costs, len + 1, &mut fast_before, &mut fast_after));
-            for gap in 0..=len {
-                prop_assert_eq!(fast_before.0[FIRST + gap].wrapping_sub(fast_before.0[FIRST]), before[gap] as i16);
-                prop_assert_eq!(fast_after.0[FIRST + gap].wrapping_sub(fast_after.0[FIRST + len]), after[gap] as i16);
-            }
+            at_every_level(|| {
+                dispatch!(simd => least_costs(simd, &costs, len + 1, &mut fast_before, &mut fast_after));
+                for gap in 0..=len {
+                    assert_eq!(fast_before.0[FIRST + gap].wrapping_sub(fast_before.0[FIRST]), before[gap] as i16);
+                    assert_eq!(fast_after.0[FIRST + gap].wrapping_sub(fast_after.0[FIRST + len]), after[gap] as i16);
+                }
+            });
         }
     }
 }

@@ -143,3 +143,68 @@ pub fn trace_back(groups: &[u32], cuts: &mut Cuts) {
         cuts[index * GROUP / WORD] = recent;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::random::generator;
+    use crate::simd::{at_every_level, dispatch};
+
+    /// The first of the best paths, comparing choices from the last back.
+    fn textbook((start, transition, end): Weights, steps: &[(u8, [i16; STATES])]) -> Vec<usize> {
+        let better = |a: (i64, Vec<usize>), b: (i64, Vec<usize>)| if b.0 > a.0 { b } else { a };
+        let never = i64::MIN / 1024;
+        let mut best =
+            [start[BEGIN].into(), never, never, start[SINGLE].into()].map(|score| (score, vec![]));
+        for (at, &(entry, emission)) in steps.iter().enumerate() {
+            best = std::array::from_fn(|to| {
+                let [first, second] = SOURCES.map(|from| from[to]).map(|from| {
+                    (best[from].0 + i64::from(transition[from][to]), best[from].1.clone())
+                });
+                let (score, path) = if at == 0 { best[to].clone() } else { better(first, second) };
+                let score = if allows(entry, to) { score + i64::from(emission[to]) } else { never };
+                (score, [path, vec![to]].concat())
+            });
+        }
+        let [first, second] = [END, SINGLE]
+            .map(|state| (best[state].0 + i64::from(end[state]), best[state].1.clone()));
+        better(first, second).1
+    }
+
+    #[test]
+    fn agrees_with_the_textbook_on_ties_and_extremes() {
+        let random = &mut generator(0, 0);
+        for trial in 0..600 {
+            let values = [[-1, 0, 1], [-70, 9, 40], [i16::MIN, 0, i16::MAX]][trial % 3];
+            let len = random.random_range(1..60usize);
+            let mut row = || std::array::from_fn(|_| values[random.random_range(0..3)]);
+            let weights: Weights = (row(), [row(), row(), row(), row()], row());
+            let mut steps: Vec<_> = (0..len).map(|_| (OPENING, row())).collect();
+            for step in &mut steps[1..] {
+                step.0 = random.random_range(0..6u8).saturating_sub(3);
+            }
+            let (expected, chain) =
+                (textbook(weights, &steps), Steps::new(weights.0, weights.1, weights.2));
+            steps.insert(0, (BEYOND, [0; STATES]));
+            steps.resize((len + 2).next_multiple_of(GROUP), steps[0]);
+            at_every_level(|| {
+                let (mut groups, mut cuts) = (Vec::new(), [0; _]);
+                dispatch!(simd => {
+                    let mut paths = Paths::new(simd, &chain);
+                    for group in steps.chunks(GROUP) {
+                        for (index, &(entry, emission)) in group.iter().enumerate() {
+                            let emission = i32x4::load_array(simd, emission.map(i32::from));
+                            paths.step(simd, index, entry * ENTRY_STEP, emission);
+                        }
+                        groups.push(paths.end_group(simd));
+                    }
+                });
+                trace_back(&groups, &mut cuts);
+                let found = (2..len + 2).map(|gap| BETWEEN[(cuts[0] >> gap) as usize % 4]);
+                assert_eq!(found.collect::<Vec<_>>(), expected);
+            });
+        }
+    }
+}

@@ -200,3 +200,32 @@ impl Breaks {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::random::generator;
+    use crate::simd::at_every_level;
+
+    #[test]
+    fn decoding_agrees_with_the_standard_library() {
+        const EDGES: [char; 8] =
+            ['\0', '\x7F', '\u{80}', '\u{7FF}', '\u{800}', '\u{FFFF}', '\u{10000}', char::MAX];
+        let (random, mut buffers) = (&mut generator(0, 0), Buffers::default());
+        let mut texts = vec![('\0'..=char::MAX).collect::<String>()];
+        for len in 0..70 {
+            texts.extend(EDGES.map(|edge| edge.to_string().repeat(len)));
+            texts.push((0..len).map(|_| EDGES[random.random_range(0..EDGES.len())]).collect());
+        }
+        at_every_level(|| {
+            for text in &texts {
+                let (codes, offsets) = text[..].decode(0..text.len(), &mut buffers);
+                let starts = text.char_indices().map(|(at, _)| at).chain([text.len()]);
+                assert!(codes.iter().copied().eq(text.chars().map(u32::from)));
+                assert!(offsets.unwrap().iter().copied().eq(starts));
+            }
+        });
+    }
+}
