@@ -27,11 +27,11 @@ pub(crate) fn check_row(
         "{} sums to {sum}, so even normalize=True cannot rescale it",
         name()
     );
-    // Rounded, so that 0.33 three times is reported as 0.99.
     ensure!(
         normalize || (sum - 1.0).abs() <= TOLERANCE,
         "{} sums to {}, not 1; normalize=True in the same call would rescale it",
         name(),
+        // Rounded, so that 0.33 three times is reported as 0.99.
         (sum * 1e12).round() / 1e12
     );
     Ok(sum)

@@ -48,6 +48,11 @@ impl<T: Copy + Default> Padded<T> {
     pub fn padded(&self) -> &[T] {
         &self.items
     }
+
+    #[inline(always)]
+    pub fn padded_mut(&mut self) -> &mut [T] {
+        &mut self.items
+    }
 }
 
 impl<T> Deref for Padded<T> {

@@ -330,3 +330,12 @@ def test_repr_rebuilds_a_small_model():
         assert repr(eval(repr(model), globals())) == repr(model)
     assert "[1e-05, 4e-09]" in repr(Gaussian([0, 0], [1e-5, 4e-9]))
     assert "&lt;b&gt;" in HMM(C.start, STICKY, C.emission, states=["<b>", "c"])._repr_html_()
+
+
+@pytest.mark.parametrize(
+    "kind", [lambda x: list(np.array(x)), lambda x: pd.array(x, "Int64"), iter]
+)
+def test_lengths_may_be_any_whole_numbers(kind):
+    assert hmmrs.Batch(np.zeros(5), kind([2, 3])).lengths.tolist() == [2, 3]
+    with pytest.raises(TypeError, match="lengths must be a list of whole numbers"):
+        hmmrs.Batch(np.zeros(5), kind([2, None]))

@@ -33,6 +33,8 @@ def test_a_batch_refuses_a_single_text_and_names_a_bad_row(seg):
         seg.cut_batch("绿茶")
     with pytest.raises(TypeError, match=r"texts\[1\] must be a str or None, not int"):
         seg.cut_batch(["绿茶", 5])
+    with pytest.raises(TypeError, match="such as one column, not DataFrame"):
+        seg.cut_batch(pd.DataFrame({"text": ["绿茶"]}))
 
 
 @pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view()], ids=str)

@@ -84,6 +84,15 @@ def test_a_long_text_is_not_split_inside_a_cluster(any_seg, piece):
     assert any_seg.cut_arrow(pa.array([piece * 3000])).to_pylist() == [tokens]
 
 
+@pytest.mark.parametrize("mode", ["all", "search", "known"])
+def test_a_listed_word_never_joins_two_texts(mode):
+    trained = hmmrs.Segmenter.train([["我", "在"]], lexicon=["New York", "欧阳 三丰", "好。好"])
+    texts = ["good", "very nice", "欧阳", "三丰", "好。好" * 3000]
+    expected = [trained.cut(text, mode) for text in texts]
+    assert trained.cut_batch(texts, mode) == expected
+    assert trained.cut_arrow(pa.array(texts), mode).to_pylist() == expected
+
+
 def test_neighbouring_sentences_do_not_change_each_other(seg, simd):
     """Sentences are decoded side by side, so these lengths put their ends in every lane."""
     text = "研究生命的起源和中华人民共和国的历史" * 20

@@ -1,6 +1,8 @@
 """Several sequences in one array."""
 
+import operator
 from collections.abc import Hashable, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, overload
 
@@ -128,7 +130,12 @@ def are_sequences(items: Any) -> bool:
 
 def as_lengths(name: str, lengths: Any) -> Indices:
     """A new array of lengths, checked."""
+    lengths = list(lengths) if isinstance(lengths, Iterator) else lengths
     counts = as_array(lengths)
+    if counts.ndim == 1 and counts.dtype.kind in "fO":
+        # NumPy's own integers in a list, and those of a nullable column, arrive so.
+        with suppress(TypeError, OverflowError):
+            counts = np.array([operator.index(length) for length in lengths], np.int64)
     if counts.ndim != 1 or (counts.dtype.kind not in "iu" and len(counts)):
         raise TypeError(f"{name} must be a list of whole numbers, not {lengths!r:.60}")
     if len(counts) and not 0 <= counts.min() <= counts.max() < 2**48:

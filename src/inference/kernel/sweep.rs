@@ -76,30 +76,33 @@ impl Sweep<'_> {
 
     fn narrow<A: Arithmetic, const DEPTH: usize>(&mut self, runs: Runs) -> bool {
         let matrix = Dense::<DEPTH>::new(self.layout, &self.packed.weights);
-        dispatch!(simd => self.all_runs::<_, f64x4<_>, A>(simd, &matrix, runs))
+        dispatch!(simd => self.all_runs::<_, f64x4<_>, A, _>(simd, &matrix, runs))
     }
 
     fn dense<A: Arithmetic, const DEPTH: usize>(&mut self, runs: Runs) -> bool {
         let matrix = Dense::<DEPTH>::new(self.layout, &self.packed.weights);
-        dispatch!(simd => self.all_runs::<_, f64x8<_>, A>(simd, &matrix, runs))
+        dispatch!(simd => self.all_runs::<_, f64x8<_>, A, _>(simd, &matrix, runs))
     }
 
     fn listed<A: Arithmetic>(&mut self, runs: Runs) -> bool {
         let matrix = Listed { layout: self.layout, weights: &self.packed.weights };
-        dispatch!(simd => self.all_runs::<_, f64x8<_>, A>(simd, &matrix, runs))
+        dispatch!(simd => self.all_runs::<_, f64x8<_>, A, _>(simd, &matrix, runs))
     }
 
     #[inline(always)]
-    fn all_runs<S: Simd, V: Vector<S>, A: Arithmetic>(
+    fn all_runs<S: Simd, V: Vector<S>, A: Arithmetic, M: Transitions>(
         &mut self,
         simd: S,
-        matrix: &impl Transitions,
+        matrix: &M,
         runs: Runs,
     ) -> bool {
         let stride = matrix.width() * A::PLANES;
         assert!(V::LEN == self.layout.lanes() && self.packed.flat.len() == stride);
         assert_eq!(self.packed.weights.len(), self.layout.sources.len() * V::LEN * A::PLANES);
-        assert!(self.spare.len() >= 2 * LOCKSTEP * stride);
+        assert!(
+            self.spare.len() >= 2 * LOCKSTEP * stride
+                && (!M::IS_NARROW || matrix.width() == V::LEN)
+        );
         let rows = self.scores.len().min(self.predicted.len()) / stride;
         let longest = if A::FORM == Form::Wide {
             Wide::steps_between_tidying(self.layout.states)
@@ -128,8 +131,8 @@ impl Sweep<'_> {
     /// Computes the `steps` rows that follow each of `rows`.
     ///
     /// # Safety
-    /// All those rows lie within `scores` and `predicted`, `spare` holds `2 * G` rows, and the
-    /// packed chain is in `A`'s form with `V`'s lanes.
+    /// All those rows lie within `scores` and `predicted`, `spare` holds `2 * G` rows, the
+    /// packed chain is in `A`'s form with `V`'s lanes, and a narrow row is one vector.
     #[inline(always)]
     unsafe fn steps<S: Simd, V: Vector<S>, A: Arithmetic, M: Transitions, const G: usize>(
         &mut self,
@@ -154,7 +157,7 @@ impl Sweep<'_> {
             // Taken afresh, since rescaling borrows the same rows.
             let (scores, predicted) = (self.scores.as_ptr(), self.predicted.as_mut_ptr());
             // A lone narrow row stays in registers, where its next step need not wait for memory.
-            let (mut lone, is_lone) = ([0.0; 16], G == 1 && M::IS_NARROW);
+            let (mut lone, is_lone) = ([0.0; 2 * 8], G == 1 && M::IS_NARROW);
             let mut current = if is_lone { lone.as_mut_ptr() } else { self.spare.as_mut_ptr() };
             let mut health = [healthy; G];
             // SAFETY: `at` holds starts of promised rows, columns stay under `width`, and

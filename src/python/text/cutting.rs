@@ -1,6 +1,6 @@
 //! From Python strings to lists of tokens, small calls on the spot and large ones on all threads.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, TryLockError};
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -32,7 +32,11 @@ impl Workspace {
             Ok(shared) => {
                 shared.get_or_insert_with(|| Self { tokens: Tokens::cached(), ..Self::default() })
             }
-            Err(_) => own.insert(Self::default()),
+            Err(TryLockError::Poisoned(shared)) => {
+                SHARED.clear_poison();
+                shared.get_mut().get_or_insert_default()
+            }
+            Err(TryLockError::WouldBlock) => own.insert(Self::default()),
         })
     }
 }
@@ -113,6 +117,10 @@ pub fn cut_batch<'py>(
 ) -> PyResult<Bound<'py, PyList>> {
     let py = texts.py();
     let (mut strings, mut codes, mut ends) = (Vec::new(), Vec::new(), vec![0]);
+    // Iterating over a frame would give the names of its columns.
+    if !texts.is_instance_of::<PyList>() && texts.get_type().hasattr("columns")? {
+        return Err(wrong_type("texts", "an iterable of str, such as one column", texts));
+    }
     let texts = items("texts", "an iterable of str", texts)?;
     make_room(&mut codes, texts.iter().filter_map(|item| item.cast().ok()).map(length).sum());
     for (index, item) in texts.into_iter().enumerate() {

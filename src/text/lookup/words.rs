@@ -21,8 +21,8 @@ const SHORT: usize = 4;
 /// Short words that begin with the same this many letters share a cell of the filter. With fewer,
 /// the cells of common beginnings would have every bit set.
 const HEAD: usize = 3;
-/// How many words share a cell of the filter, at most.
-const WORDS_PER_CELL: usize = 1;
+/// With fewer, a few words would make too many places look likely.
+const FEWEST_CELLS: usize = 256;
 
 /// What the filter can say of some letters, as the multiplier that picks three bits of a cell to say
 /// it. A clear bit is certain, and a set one is likely.
@@ -133,23 +133,24 @@ impl Search {
 #[derive(Clone)]
 pub struct Words<L> {
     table: Table<VALUE_BITS>,
-    /// A Bloom filter of the words and their prefixes. Its length is a power of two, and at least 2.
+    /// A Bloom filter of the words and their prefixes. Its length is a power of two.
     filter: Vec<u32>,
     /// The words end to end, by length. No search reads them.
     spellings: Vec<Vec<L>>,
-    len: usize,
+    /// How many claims the filter holds. It has a cell for each.
+    claims: usize,
     shortest: usize,
 }
 
 impl<L: Letter> Words<L> {
     pub fn with_capacity(words: usize) -> Self {
-        let filter = vec![0; (words / WORDS_PER_CELL).clamp(2, 1 << 30).next_power_of_two()];
+        let filter = vec![0; words.clamp(FEWEST_CELLS, 1 << 30).next_power_of_two()];
         let table = Table::with_capacity(words);
-        Self { table, filter, spellings: Vec::new(), len: 0, shortest: HEAD }
+        Self { table, filter, spellings: Vec::new(), claims: 0, shortest: HEAD }
     }
 
     #[inline(always)]
-    fn claims(&self, cell: Prefix, claim: u32, letters: Prefix) -> bool {
+    fn says(&self, cell: Prefix, claim: u32, letters: Prefix) -> bool {
         letters.bits(claim) & !self.filter[(cell.for_cell >> cell_shift(&self.filter)) as usize]
             == 0
     }
@@ -158,13 +159,13 @@ impl<L: Letter> Words<L> {
     #[inline(always)]
     fn go_on(&self, prefix: Prefix, letter: L) -> Option<Prefix> {
         let next = prefix.then(letter);
-        let may_go_on = next.len <= SHORT || self.claims(prefix, BEGINS_WORD, next);
+        let may_go_on = next.len <= SHORT || self.says(prefix, BEGINS_WORD, next);
         (may_go_on && next.len <= self.spellings.len()).then_some(next)
     }
 
     #[inline]
     fn value_of(&self, word: Prefix) -> u16 {
-        let is_likely = word.len >= self.shortest && self.claims(word, IS_WORD, word);
+        let is_likely = word.len >= self.shortest && self.says(word, IS_WORD, word);
         if is_likely { self.table.get(word.for_table) as u16 } else { 0 }
     }
 
@@ -191,8 +192,9 @@ impl<L: Letter> Words<L> {
                 self.spellings.resize(word.len(), Vec::new());
             }
             self.spellings[word.len() - 1].extend_from_slice(word);
-            (self.len, self.shortest) = (self.len + 1, self.shortest.min(word.len()));
-            if self.len > self.filter.len() * WORDS_PER_CELL {
+            self.shortest = self.shortest.min(word.len());
+            self.claims += 1 + word.len().saturating_sub(SHORT);
+            if self.claims > self.filter.len() {
                 self.widen_filter();
             }
         }
@@ -215,7 +217,7 @@ impl<L: Letter> Words<L> {
 
     #[cold]
     fn widen_filter(&mut self) {
-        let mut filter = vec![0; self.filter.len() * 2];
+        let mut filter = vec![0; self.claims.next_power_of_two()];
         for (word, _) in self.iter() {
             Self::mark(&mut filter, word);
         }
@@ -304,7 +306,7 @@ impl<L: Letter> Words<L> {
         for &letter in rest {
             let Some(next) = self.go_on(prefix, letter) else { return };
             prefix = next;
-            if self.claims(next, IS_WORD, next) {
+            if self.says(next, IS_WORD, next) {
                 self.table.reader().prefetch(next.for_table);
                 leads.push(Lead {
                     hash: next.for_table,

@@ -1,4 +1,7 @@
 //! Emission scores, and the best path through several stretches of text at once.
+//!
+//! The stretches lie side by side, each followed by two edges. A position's rows also weigh the one
+//! before it, so the Viterbi steps run one position behind the rows, and the cuts begin two behind.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{i16x16, u8x32};
@@ -92,7 +95,6 @@ impl Decoder {
     /// Sets a bit of `cuts` for each unit of a decoded stretch that begins a word, from `first` on.
     #[inline(always)]
     pub fn add_cuts(&self, place: Place, cuts: &mut [u64], first: usize) {
-        // The first step is the edge before the first unit.
         add_bits(&self.cuts, place.offset + 2, place.len, cuts, first);
     }
 

@@ -27,6 +27,8 @@ pub struct Fields {
 fn read_rows(file: &Reader, name: &str, rows: &mut [Row]) -> Result<()> {
     let values = file.get::<i16>(name)?;
     consistent!(values.len() == rows.len() * 16, "its weights");
+    // The first row of each table stands for no feature, and is added between stretches.
+    consistent!(values[..16] == [0; 16], "its weights");
     bytemuck::cast_slice_mut(rows).copy_from_slice(&values);
     Ok(())
 }

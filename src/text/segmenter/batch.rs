@@ -121,7 +121,7 @@ impl Segmenter {
         let joined = T::join_lines(lines, parts.iter().map(|part| part.range.len() + 1).sum());
         Scratch::with(|scratch, found| {
             self.push_spans(&*joined, 0..joined.end(), mode, scratch, found);
-            // A run of white space takes in the line feeds, and so may be a token of several lines.
+            // Only a run of white space crosses a line feed, so only a line's first and last tokens can.
             let (mut spans, mut next) = (Vec::with_capacity(found.len() + parts.len()), 0);
             let mut line_start = 0;
             for part in &mut parts {

@@ -116,7 +116,7 @@ impl Cutter {
             return;
         }
         self.decoder.decode(model);
-        let cuts = self.cuts.resize(self.cuts.len());
+        let cuts = self.cuts.padded_mut();
         for (first, place) in self.waiting.drain(..) {
             self.decoder.add_cuts(place, cuts, first);
             if let Some(scored) = scored {
@@ -136,7 +136,7 @@ impl Cutter {
         scored: &mut Scored,
     ) -> usize {
         let is_open = |gap: &usize| units.gaps[*gap] != Gap::Join;
-        let cuts = self.cuts.resize(self.cuts.len());
+        let cuts = self.cuts.padded_mut();
         let Some(end) = (first + 2..=first + MAX_UNITS).rev().find(is_open) else {
             let end = (first + 1..stop).find(is_open).unwrap_or(stop);
             cuts[end / WORD] |= 1 << (end % WORD);
@@ -151,7 +151,7 @@ impl Cutter {
         let trusted = previous_set(&found, place.len.saturating_sub(OVERLAP));
         // Going at least half way keeps a run of one character from taking many windows.
         let settled = trusted.max(next_set(&found, place.len.div_ceil(2))).unwrap_or(place.len);
-        add_bits(&found, 0, settled + 1, self.cuts.resize(self.cuts.len()), first);
+        add_bits(&found, 0, settled + 1, self.cuts.padded_mut(), first);
         if let Some(scored) = scored {
             scored(first..first + settled, &mut self.decoder.scores(place));
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::{Mode, Segmenter, Span};
 use crate::text::bits::set_bits;
-use crate::text::model::alphabet::shape;
+use crate::text::model::alphabet::{Class, shape};
 use crate::text::model::lexicon::MAX_WORD;
 use crate::text::rules::phrases::Mark;
 use crate::text::rules::unicode::cluster_end;
@@ -104,8 +104,13 @@ impl Refiner<'_> {
         let Segmenter { model, phrases } = self.segmenter;
         let (symbols, limit) = (&self.units.symbols, limit.min(start + MAX_WORD));
         let mut lengths = 0u64;
-        for (len, word) in (1..).zip(model.lexicon.prefixes(&symbols[start..limit])) {
-            lengths |= u64::from(word.exists() && len > 1) << len;
+        let words = model.lexicon.prefixes(&symbols[start..limit]);
+        for ((len, word), &class) in (1..).zip(words).zip(&self.units.classes[start..]) {
+            // Like the model, this never looks across the places where a text may be split.
+            lengths |= u64::from(word.exists() && len > 1 && class != Class::Space) << len;
+            if matches!(class, Class::Space | Class::FullStop) {
+                break;
+            }
         }
         if phrases.has_forced | phrases.has_removed {
             let [from, to] = self.span(&(start..limit));
