@@ -207,6 +207,9 @@ fn recursions_match_the_naive_ones() {
                 check(states, &[13]);
                 check(states, &[0, 5, 1, 0, 40, 2, 17, 17, 3, 29, 0]);
             }
+            for states in 1..=4 {
+                check(states, &[&[128, 0, 1][..], &[90; 14], &[0; 8], &[77; 4]].concat());
+            }
             check(2, &[70_000]);
             check(3, &[9_000, 3, 0, 2_500]);
             check(7, &[700; 9]);

@@ -1,9 +1,11 @@
 //! The best path through each sequence.
 
+use std::ops::Range;
+
 use super::drive::{Edges, Output, Pass, Piece, Window, measure, widen};
 use super::edge::Boundary;
 use super::form::Form;
-use super::kernel::{LOCKSTEP, first_best, trace_back};
+use super::kernel::{ABREAST, Abreast, LOCKSTEP, MOST_STEPS, first_best, trace_back};
 use super::lattice::{Lattice, Parts, Run};
 use super::packing::Direction::Forward;
 use super::plan::Plan;
@@ -26,6 +28,74 @@ impl Trellis<'_> {
     /// state, working from the last step back.
     pub fn viterbi(&self, path: &mut [usize]) -> Result<Vec<f64>> {
         self.check_output(path, 1)?;
+        let totals = if self.suits_lanes() {
+            self.decode_abreast(path)
+        } else {
+            self.decode_in_pieces(path)
+        }?;
+        self.require_possible(&totals)?;
+        Ok(totals)
+    }
+
+    /// Whether there are few states, and short sequences enough to keep half the lanes busy.
+    fn suits_lanes(&self) -> bool {
+        // A family that calls Python wants longer blocks than eight sequences make.
+        self.chain.width() == 4
+            && self.scores.block_hint() == 0
+            && self.longest <= MOST_STEPS
+            && self.longest * self.sequences().max(ABREAST) < 2 * self.steps()
+    }
+
+    fn decode_abreast(&self, path: &mut [usize]) -> Result<Vec<f64>> {
+        let (packed, end) =
+            (self.chain.packed(Forward, Form::Log)?.1, self.chain.end_row(Form::Log)?);
+        let share = self
+            .sequences()
+            .div_ceil(self.job_count(self.sequences(), 1, 0))
+            .next_multiple_of(ABREAST);
+        let jobs = (0..self.sequences())
+            .step_by(share)
+            .map(|first| &self.bounds[first..=self.sequences().min(first + share)]);
+        let paths =
+            parallel::split(path, jobs.clone().map(|bounds| bounds[bounds.len() - 1] - bounds[0]));
+        let mut totals = vec![0.0; self.sequences()];
+        parallel::map(
+            jobs.zip(paths).zip(totals.chunks_mut(share)),
+            |((bounds, path), totals)| {
+                let mut abreast = Abreast::new(&packed.first, &packed.weights, end);
+                for (first, totals) in (0..).step_by(ABREAST).zip(totals.chunks_mut(ABREAST)) {
+                    let steps = bounds[first]..bounds[first + totals.len()];
+                    if steps.is_empty() {
+                        continue;
+                    }
+                    let rows = std::array::from_fn(|lane| {
+                        bounds[first + lane.min(totals.len())] - steps.start
+                    });
+                    let path = &mut path[steps.start - bounds[0]..steps.end - bounds[0]];
+                    let mut lattice = self.log_scores(steps)?;
+                    let best = abreast.decode(lattice.parts().scores, &rows, path);
+                    for ((total, best), pair) in totals.iter_mut().zip(best).zip(rows.windows(2)) {
+                        *total = best
+                            + lattice.log_scale(pair[0]..pair[1])
+                            + self.chain.log_scale_of_path(pair[1] - pair[0]);
+                    }
+                    if first % (64 * ABREAST) == 0 {
+                        interrupt::check()?;
+                    }
+                }
+                Ok(())
+            },
+        )?;
+        Ok(totals)
+    }
+
+    /// A lattice that holds the log scores of `steps` and nothing else.
+    fn log_scores(&self, steps: Range<usize>) -> Result<Lattice> {
+        let run = Run { steps, row: 0, from: Boundary::Flat, until: Some(Boundary::Flat) };
+        Lattice::scored(self, Form::Log, Forward, &[run])
+    }
+
+    fn decode_in_pieces(&self, path: &mut [usize]) -> Result<Vec<f64>> {
         let pass = Pass {
             goal: Goal::Best,
             two_way: true,
@@ -40,8 +110,8 @@ impl Trellis<'_> {
             }
             Some(_) => None,
         };
-        let totals = match outcome {
-            Some((_, totals)) => totals,
+        match outcome {
+            Some((_, totals)) => Ok(totals),
             None => {
                 let paths =
                     parallel::split(path, self.bounds.windows(2).map(|pair| pair[1] - pair[0]));
@@ -49,11 +119,9 @@ impl Trellis<'_> {
                 let edges = self.exact_edges(plan, Goal::Best, false)?;
                 parallel::map(paths.enumerate(), |(index, path)| {
                     self.decode_from_the_end(index, plan, &edges, path)
-                })?
+                })
             }
-        };
-        self.require_possible(&totals)?;
-        Ok(totals)
+        }
     }
 
     fn decode(&self, window: Window, out: &mut Output<usize>) -> Result<()> {
@@ -148,12 +216,7 @@ impl Trellis<'_> {
         let block = self.cached_rows();
         for first in (0..self.steps()).step_by(block) {
             let steps = first..(first + block).min(self.steps());
-            let lattice = Lattice::scored(
-                self,
-                Form::Log,
-                Forward,
-                &[Run { steps: steps.clone(), row: 0, from: Boundary::Flat, until: None }],
-            )?;
+            let lattice = self.log_scores(steps.clone())?;
             let mut index = self.sequence_at(first);
             for (row, step) in steps.enumerate() {
                 while step >= self.bounds[index + 1] {

@@ -44,6 +44,34 @@ def test_best_paths_match_enumeration(simd, model, k):
     )
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        HMM(
+            np.full(3, 1 / 3),
+            np.full((3, 3), 1 / 3),
+            Categorical([[0.5, 0.5], [0.9, 0.1], [0.5, 0.5]]),
+        ),
+        HMM([1, 0], [[0.9, 0.1], [0, 1]], Gaussian([0, 1], [1e-12, 1e-9])),
+        random_model(4),
+    ],
+    ids=["ties", "far behind", "random"],
+)
+def test_short_sequences_side_by_side_keep_their_own_paths(simd, model):
+    rng = np.random.default_rng(0)
+    sequences = [rng.integers(0, 2, rng.integers(10, 20)) for _ in range(5003)]
+    paths, log_probs = model.viterbi(Batch(sequences))
+    alone = [model.viterbi(sequence) for sequence in sequences]
+    assert_array_equal(paths.values, np.concatenate([found.states for found in alone]))
+    assert_allclose(log_probs, [found.log_prob for found in alone], rtol=1e-13)
+
+
+def test_an_impossible_sequence_among_short_ones_is_named():
+    model = HMM([1, 0], np.eye(2), Categorical(np.eye(2)))
+    with pytest.raises(hmmrs.ImpossibleSequence, match=r"sequence 9\b"):
+        model.viterbi(Batch([[0, 0, 0]] * 9 + [[0, 1, 0]] + [[0, 0]] * 3))
+
+
 def test_sampled_paths_follow_the_posterior(threads):
     with np.errstate(divide="ignore"):
         shares = Enumeration(GAPPY, log_densities(GAPPY.emission, X)).shares

@@ -1,5 +1,6 @@
 //! The vector kernels. All unsafe code of the recursions is in here, behind checked entry points.
 
+mod abreast;
 mod arithmetic;
 mod combine;
 mod pairs;
@@ -8,6 +9,7 @@ mod sweep;
 mod traceback;
 mod transitions;
 
+pub(super) use abreast::{ABREAST, Abreast, MOST_STEPS};
 pub(super) use combine::combine;
 pub(super) use pairs::count_pairs;
 pub(super) use sweep::{EXACT_ABOVE, Sweep};

@@ -15,7 +15,7 @@ use crate::simd::dispatch;
 use crate::simd::math::Vector;
 
 /// Paths this close are tied: the same factors, added in another order, differ by rounding alone.
-const TIE: f64 = 4e-12;
+pub(super) const TIE: f64 = 4e-12;
 
 /// The lowest index whose value ties with the largest.
 #[inline]
