@@ -6,12 +6,16 @@
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError, mpsc};
+use std::time::{Duration, Instant};
 
 use crate::error::{ensure, invalid};
 use crate::{Error, Result, interrupt};
 
 /// The most threads that [`set_threads`] accepts.
 pub const MAX_THREADS: usize = 1024;
+
+/// How long a thread waits before it sleeps. Waking takes tens of microseconds, as do many calls.
+const PATIENCE: Duration = Duration::from_micros(100);
 
 /// Zero until first read or set.
 static THREADS: AtomicUsize = AtomicUsize::new(0);
@@ -128,10 +132,15 @@ fn broadcast(lanes: usize, work: &(dyn Fn() + Sync)) -> Result<()> {
             scope.spawn(move |_| {
                 watch.follow(as_job);
                 drop(alive);
+                rayon::spawn(stay_awake);
             });
         }
         drop(alive);
         as_job();
+        let since = Instant::now();
+        while all_done.try_recv() == Err(mpsc::TryRecvError::Empty) && since.elapsed() < PATIENCE {
+            std::thread::yield_now();
+        }
         // Only this thread can notice Ctrl-C, so it keeps polling while the others finish.
         let waiting = Err(mpsc::RecvTimeoutError::Timeout);
         while all_done.recv_timeout(interrupt::POLL_INTERVAL) == waiting {
@@ -139,4 +148,17 @@ fn broadcast(lanes: usize, work: &(dyn Fn() + Sync)) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// Keeps a worker looking for jobs for a moment, since calls come in runs.
+fn stay_awake() {
+    thread_local!(static AWAKE_SINCE: Cell<Option<Instant>> = const { Cell::new(None) });
+    // Found by a worker that is looking already, this only restarts its clock.
+    if AWAKE_SINCE.replace(Some(Instant::now())).is_none() {
+        while AWAKE_SINCE.get().is_some_and(|since| since.elapsed() < PATIENCE) {
+            rayon::yield_now();
+            std::thread::yield_now();
+        }
+        AWAKE_SINCE.set(None);
+    }
 }
