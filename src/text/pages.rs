@@ -6,7 +6,7 @@
 use std::ops::{Deref, DerefMut};
 
 /// From this many bytes on, a buffer asks for huge pages.
-const LARGE: usize = 4 << 20;
+const LARGE: usize = 2 << 20;
 
 /// Makes room for `more` items if it can. If it cannot, growing the vector later reports that.
 #[inline]

@@ -93,6 +93,13 @@ def test_a_listed_word_never_joins_two_texts(mode):
     assert trained.cut_arrow(pa.array(texts), mode).to_pylist() == expected
 
 
+def test_shared_strings_are_never_mixed_up(seg):
+    rng = random.Random(0)
+    words = ["".join(rng.choices("AaZz_09é\0", k=rng.randint(1, 10))) for _ in range(50_000)]
+    text = " ".join(words * 2)
+    assert seg.cut(text) == [text[start:end] for start, end in seg.spans(text)]
+
+
 def test_neighbouring_sentences_do_not_change_each_other(seg, simd):
     """Sentences are decoded side by side, so these lengths put their ends in every lane."""
     text = "研究生命的起源和中华人民共和国的历史" * 20

@@ -58,7 +58,7 @@ pub fn push_codes(text: &Bound<'_, PyString>, codes: &mut Vec<u32>) -> PyResult<
 }
 
 const CACHE_BITS: u32 = 15;
-/// Tokens of up to this many characters of the basic plane are cached.
+/// Tokens of up to this many characters of the basic plane are cached, and so are Latin words.
 pub const CACHED_LENGTH: usize = 4;
 /// How many tokens are sent for together.
 const GROUP: usize = 64;
@@ -80,7 +80,10 @@ pub struct Tokens {
 #[inline]
 fn key(codes: &[u32], [start, end]: Span) -> u64 {
     /// By length, where the characters are: the first, the third, the second, the fourth.
-    const MASKS: [u64; CACHED_LENGTH + 2] = [0, 0xFFFF, 0xFFFF_0000_FFFF, 0xFFFF_FFFF_FFFF, !0, 0];
+    const MASKS: [u64; CACHED_LENGTH + 1] = [0, 0xFFFF, 0xFFFF_0000_FFFF, 0xFFFF_FFFF_FFFF, !0];
+    if end - start > CACHED_LENGTH {
+        return key_of_letters(&codes[start..end]);
+    }
     // Reading a fixed number of characters and masking them takes no branch on the length.
     let four: [u32; CACHED_LENGTH] = match codes[start..].first_chunk() {
         Some(&four) => four,
@@ -89,11 +92,14 @@ fn key(codes: &[u32], [start, end]: Span) -> u64 {
     // Adding one tells NUL from no character.
     let pair = |at: usize| (u64::from(four[at + 1]) << 32 | u64::from(four[at])) + (1 << 32 | 1);
     let is_basic = (pair(0) | pair(2)) & 0xFFFF_0000_FFFF_0000 == 0;
-    if is_basic {
-        (pair(0) | pair(2) << 16) & MASKS[(end - start).min(CACHED_LENGTH + 1)]
-    } else {
-        0
-    }
+    if is_basic { (pair(0) | pair(2) << 16) & MASKS[end - start] } else { 0 }
+}
+
+/// Up to eight Latin letters in six bits each, above the 16 that no shorter token leaves empty; or zero.
+fn key_of_letters(word: &[u32]) -> u64 {
+    let letter = |code: u32| code.checked_sub('@'.into()).filter(|letter| (1..64).contains(letter));
+    let pack = |key: u64, &code: &u32| Some(key << 6 | u64::from(letter(code)?));
+    if word.len() > 8 { 0 } else { word.iter().try_fold(0, pack).unwrap_or(0) << 16 }
 }
 
 impl Tokens {

@@ -4,6 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{u32x16, u64x8};
 
 use crate::text::bits::set_bits;
+use crate::text::pages::make_room;
 
 const SLOTS: usize = 8;
 /// How many entries ten buckets hold on average, at first and at most. Few buckets then overflow.
@@ -27,7 +28,10 @@ impl<const BITS: u32> Table<BITS> {
     const VALUE: u64 = (1 << BITS) - 1;
 
     pub fn with_capacity(capacity: usize) -> Self {
-        Self { buckets: vec![Bucket::default(); capacity * 10 / ROOMY + 2], len: 0 }
+        let (mut buckets, count) = (Vec::new(), capacity * 10 / ROOMY + 2);
+        make_room(&mut buckets, count);
+        buckets.resize(count, Bucket::default());
+        Self { buckets, len: 0 }
     }
 
     #[inline(always)]

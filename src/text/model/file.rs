@@ -136,7 +136,9 @@ fn read_lexicon(file: &Reader, alphabet: usize) -> Result<Lexicon> {
     let (mut words, mut symbols) = (words.into_iter(), &symbols[..]);
     for (len, count) in counts() {
         let spellings = symbols.split_off(..len * count).unwrap_or_default();
+        let mut ahead = spellings.chunks(len).skip(8);
         for (spelling, word) in spellings.chunks(len).zip(&mut words) {
+            ahead.next().into_iter().for_each(|later| lexicon.prefetch(later));
             lexicon.set(spelling, Word(word));
         }
     }

@@ -77,6 +77,15 @@ impl Lexicon {
         }
     }
 
+    /// Sends for the place of a word that will be set soon.
+    #[inline]
+    pub fn prefetch(&self, symbols: &[Symbol]) {
+        match *symbols {
+            [first, second] => self.pairs.reader().prefetch(pair_hash(first, second)),
+            _ => self.long.prefetch(symbols),
+        }
+    }
+
     /// Enters, changes or removes a word of one to [`MAX_WORD`] symbols.
     #[inline]
     pub fn set(&mut self, symbols: &[Symbol], word: Word) {

@@ -70,6 +70,12 @@ impl<L: Letter> Words<L> {
     }
 
     #[inline]
+    pub fn prefetch(&self, word: &[L]) {
+        let word = word.iter().copied().fold(Prefix::EMPTY, Prefix::then);
+        self.table.reader().prefetch(word.for_table);
+    }
+
+    #[inline]
     pub fn set(&mut self, word: &[L], value: u16) {
         let hash = Self::mark(&mut self.filter, word);
         if self.table.set(hash, u64::MAX, value.into()) {
