@@ -267,6 +267,13 @@ impl<'a> Observations<'a> {
         }
     }
 
+    /// One value, unchecked.
+    pub(crate) fn value(&self, step: usize, feature: usize) -> f64 {
+        let mut value = [0.0];
+        self.copy(feature, step, &mut value);
+        value[0]
+    }
+
     /// Copies and checks `steps`, which are not empty, each with the `look_back` steps before it.
     pub fn read<R>(
         &self,

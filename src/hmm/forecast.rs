@@ -76,7 +76,7 @@ impl Hmm {
         let (needed, features) = (self.emission().look_back(), self.emission().features());
         let mut history = vec![f64::NAN; needed * features];
         for (at, value) in history.iter_mut().enumerate().take(data.steps() * features) {
-            data.copy(at % features, data.steps() - 1 - at / features, std::slice::from_mut(value));
+            *value = data.value(data.steps() - 1 - at / features, at % features);
         }
         ensure!(
             history.iter().all(|value| value.is_finite()),

@@ -120,9 +120,7 @@ impl Stream {
         let (mut state, mut rows) = (self.state.clone(), out.chunks_exact_mut(self.model.states()));
         for step in 0..data.steps() {
             for feature in 0..data.features() {
-                let mut value = [0.0];
-                data.copy(feature, step, &mut value);
-                state.recent.push(value[0].to_bits());
+                state.recent.push(data.value(step, feature).to_bits());
             }
             state.pending += 1;
             let out = if state.pending > state.lag { rows.next() } else { None };

@@ -128,11 +128,7 @@ fn prepare(data: Option<&Observations>, start: &Start, options: &FitOptions) -> 
         );
         model.infer(data, |_| check_labels(data, model.states()))?;
         for feature in (0..data.features()).filter(|_| matches!(start, Start::Fresh(..))) {
-            let is_present = |step| {
-                let mut value = [0.0];
-                data.copy(feature, step, &mut value);
-                !value[0].is_nan()
-            };
+            let is_present = |step| !data.value(step, feature).is_nan();
             ensure!(
                 (0..data.steps()).any(is_present),
                 "there is nothing to fit: every value of feature {feature} is missing"

@@ -47,9 +47,9 @@ impl Subsample {
         }
         let mut values = memory::zeros(&[rows().count(), features], "a sample of the data")?;
         for (step, row) in rows().zip(values.chunks_exact_mut(features)) {
-            row.chunks_exact_mut(1)
+            row.iter_mut()
                 .enumerate()
-                .for_each(|(feature, value)| data.copy(feature, step, value));
+                .for_each(|(feature, value)| *value = data.value(step, feature));
         }
         Ok(Some(Self {
             values,

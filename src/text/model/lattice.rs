@@ -12,7 +12,7 @@ use super::word::Word;
 use crate::text::lookup::words::{Letter, Search};
 
 /// How many positions stand empty after each stretch, so that no feature sees across to the next.
-pub const EDGES: usize = 2;
+const EDGES: usize = 2;
 
 /// The cost of a word that does not exist: more than any way round it.
 pub const ABSENT: i16 = 4000;

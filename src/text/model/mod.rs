@@ -39,11 +39,14 @@ pub fn states_of_word(len: usize) -> impl Iterator<Item = usize> {
     })
 }
 
+fn opens_word(state: usize) -> bool {
+    state == BEGIN || state == SINGLE
+}
+
 /// Zero weights on the steps that spell words, and none on the others.
 pub fn word_chain() -> ChainWeights {
-    let opens = |state| state == BEGIN || state == SINGLE;
     let closes = |state| state == END || state == SINGLE;
-    ChainWeights::allowing(STATES, opens, |from, to| closes(from) == opens(to), closes)
+    ChainWeights::allowing(STATES, opens_word, |from, to| closes(from) == opens_word(to), closes)
 }
 
 /// A feature's weights for the four states at four positions in a row.

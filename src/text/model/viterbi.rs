@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{i32x4, u8x16};
 
 use super::track::MAX_POSITIONS;
-use super::{BEGIN, END, MIDDLE, SINGLE, STATES};
+use super::{BEGIN, END, MIDDLE, SINGLE, STATES, opens_word};
 use crate::text::bits::WORD;
 use crate::text::rules::units::Gap;
 
@@ -44,13 +44,10 @@ impl Steps {
         transition: [[i16; STATES]; STATES],
         end: [i16; STATES],
     ) -> Self {
-        let weight = |entry: u8, from: usize, to: usize| {
-            let opens = to == BEGIN || to == SINGLE;
-            match entry {
-                OPENING => (from == SINGLE && opens).then_some(start[to]),
-                BEYOND => (to == SINGLE).then_some(end[from]),
-                _ => allows(entry, to).then_some(transition[from][to]),
-            }
+        let weight = |entry: u8, from: usize, to: usize| match entry {
+            OPENING => (from == SINGLE && opens_word(to)).then_some(start[to]),
+            BEYOND => (to == SINGLE).then_some(end[from]),
+            _ => allows(entry, to).then_some(transition[from][to]),
         };
         let mut by_entry = Box::new([[0; 2]; _]);
         for (entry, row) in (0..=BEYOND).zip(by_entry.as_flattened_mut().chunks_mut(2 * STATES)) {
@@ -70,7 +67,7 @@ impl Steps {
 
 /// Whether the rules leave a state open to a position that is entered so.
 pub fn allows(entry: u8, state: usize) -> bool {
-    let barred = if state == BEGIN || state == SINGLE { Gap::Join } else { Gap::Cut };
+    let barred = if opens_word(state) { Gap::Join } else { Gap::Cut };
     entry != barred as u8
 }
 

@@ -117,8 +117,7 @@ impl Segmenter {
         mut parts: Vec<Part>,
         mode: Mode,
     ) -> Job {
-        let lines = parts.iter().map(|part| (texts[part.text], part.range.clone()));
-        let joined = T::join_lines(lines, parts.iter().map(|part| part.range.len() + 1).sum());
+        let joined = T::join_lines(parts.iter().map(|part| (texts[part.text], part.range.clone())));
         Scratch::with(|scratch, found| {
             self.push_spans(&*joined, 0..joined.end(), mode, scratch, found);
             // Only a run of white space crosses a line feed, so only a line's first and last tokens can.

@@ -29,6 +29,7 @@ pub struct Cutter {
     /// The ends of the stretches that the model reads apart: both sides of white space, and after a
     /// full stop, unless a user's word holds it.
     walls: Padded<u64>,
+    /// It is empty between texts.
     decoder: Decoder,
     /// The first unit of each stretch that waits in the decoder.
     waiting: Vec<(usize, Place)>,
@@ -38,7 +39,6 @@ impl Cutter {
     pub fn find_cuts(&mut self, model: &Model, units: &Units, mut scored: Scored) {
         dispatch!(simd => {
             self.read_rules(simd, units);
-            self.decoder.clear();
             let mut stop = 0;
             while let Some(free) = next_set(&self.free, stop) {
                 let mut first = previous_set(&self.walls, free).unwrap_or(0);

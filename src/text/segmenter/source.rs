@@ -18,12 +18,9 @@ pub trait Text: Sync {
     /// The offset and value of each code point that begins at or after `offset`.
     fn codes_from(&self, offset: usize) -> impl Iterator<Item = (usize, u32)>;
 
-    /// These parts of texts, with a line feed after each.
+    /// These parts of texts, with line feeds between them.
     #[doc(hidden)]
-    fn join_lines<'a>(
-        parts: impl Iterator<Item = (&'a Self, Range<usize>)>,
-        len: usize,
-    ) -> Box<Self>
+    fn join_lines<'a>(parts: impl Iterator<Item = (&'a Self, Range<usize>)>) -> Box<Self>
     where
         Self: 'a;
 
@@ -53,16 +50,8 @@ impl Text for [u32] {
         (offset..).zip(self[offset..].iter().copied())
     }
 
-    fn join_lines<'a>(
-        parts: impl Iterator<Item = (&'a Self, Range<usize>)>,
-        len: usize,
-    ) -> Box<Self> {
-        let mut joined = Vec::with_capacity(len);
-        for (text, range) in parts {
-            joined.extend_from_slice(&text[range]);
-            joined.push('\n'.into());
-        }
-        joined.into()
+    fn join_lines<'a>(parts: impl Iterator<Item = (&'a Self, Range<usize>)>) -> Box<Self> {
+        parts.map(|(text, range)| &text[range]).collect::<Vec<_>>().join(&u32::from('\n')).into()
     }
 
     fn decode<'a>(
@@ -85,16 +74,8 @@ impl Text for str {
         self[offset..].char_indices().map(move |(at, character)| (offset + at, character.into()))
     }
 
-    fn join_lines<'a>(
-        parts: impl Iterator<Item = (&'a Self, Range<usize>)>,
-        len: usize,
-    ) -> Box<Self> {
-        let mut joined = String::with_capacity(len);
-        for (text, range) in parts {
-            joined.push_str(&text[range]);
-            joined.push('\n');
-        }
-        joined.into()
+    fn join_lines<'a>(parts: impl Iterator<Item = (&'a Self, Range<usize>)>) -> Box<Self> {
+        parts.map(|(text, range)| &text[range]).collect::<Vec<_>>().join("\n").into()
     }
 
     fn decode<'a>(

@@ -5,7 +5,7 @@ use fearless_simd::{u16x16, u32x16};
 
 use super::prefix::{BEGINS_WORD, HEAD, IS_WORD, Prefix, SHORT, claimed, lengthen};
 use super::{Words, cell_shift};
-use crate::text::bits::set_bits;
+use crate::text::bits::{lowest, set_bits};
 
 /// The most places that one search covers.
 pub const MAX_PLACES: usize = 288;
@@ -78,7 +78,7 @@ impl<L: Letter> Words<L> {
         for index in 0..places.div_ceil(LANES) {
             let first = index * LANES;
             let (short, long) = self.sift(simd, &letters[first..][..LOOK_AHEAD], cells, index);
-            let in_range = u64::MAX >> (64 - (places - first).min(LANES));
+            let in_range = lowest((places - first).min(LANES));
             count += list_bits(
                 short & (in_range * 0x0001_0001_0001_0001),
                 first * SHORT,
