@@ -5,6 +5,7 @@
 //! without the wide instructions.
 
 pub(crate) mod math;
+mod memory;
 mod tile;
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
@@ -12,10 +13,12 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use crate::Result;
 use crate::error::invalid;
 
+pub(crate) use memory::{gather, load_partial};
 pub use tile::Tile;
 
 /// A set of vector instructions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::CheckedBitPattern)]
+#[repr(u8)]
 pub enum Level {
     /// Portable code for any processor.
     Scalar,
@@ -29,7 +32,7 @@ pub enum Level {
 
 const LEVELS: [Level; 4] = [Level::Scalar, Level::Neon, Level::Avx2, Level::Avx512];
 
-/// An index into `LEVELS`, or out of range until first use.
+/// A supported level, or none until first use.
 static CHOSEN: AtomicU8 = AtomicU8::new(u8::MAX);
 
 impl Level {
@@ -60,7 +63,7 @@ pub fn supported() -> impl Iterator<Item = Level> {
 /// The level in use: the widest supported, unless [`set_level`] lowered it.
 #[inline]
 pub fn level() -> Level {
-    LEVELS.get(usize::from(CHOSEN.load(Relaxed))).copied().unwrap_or_else(|| choose(Level::Avx512))
+    bytemuck::checked::try_cast(CHOSEN.load(Relaxed)).unwrap_or_else(|_| choose(Level::Avx512))
 }
 
 /// Uses the widest supported level that is no wider than the one named, in the whole process.
@@ -92,20 +95,24 @@ pub(crate) fn at_every_level(mut check: impl FnMut()) {
 
 /// Evaluates `dispatch!(simd => kernel(simd, ...))` with the instructions of [`level`].
 macro_rules! dispatch {
-    ($simd:ident => $body:expr) => {{
-        let detected = fearless_simd::Level::new();
+    ($simd:ident => $body:expr) => {
         match $crate::simd::level() {
             #[cfg(target_arch = "x86_64")]
-            $crate::simd::Level::Avx512 => $crate::simd::dispatch!(@run detected.as_avx512(), $simd => $body),
+            $crate::simd::Level::Avx512 => $crate::simd::dispatch!(@chosen Avx512, $simd => $body),
             #[cfg(target_arch = "x86_64")]
-            $crate::simd::Level::Avx2 => $crate::simd::dispatch!(@run detected.as_avx2(), $simd => $body),
+            $crate::simd::Level::Avx2 => $crate::simd::dispatch!(@chosen Avx2, $simd => $body),
             #[cfg(target_arch = "aarch64")]
-            $crate::simd::Level::Neon => $crate::simd::dispatch!(@run detected.as_neon(), $simd => $body),
-            _ => $crate::simd::dispatch!(@run Some(fearless_simd::Fallback::new()), $simd => $body),
+            $crate::simd::Level::Neon => $crate::simd::dispatch!(@chosen Neon, $simd => $body),
+            _ => $crate::simd::dispatch!(@run fearless_simd::Fallback::new(), $simd => $body),
         }
+    };
+    (@chosen $level:ident, $simd:ident => $body:expr) => {{
+        // SAFETY: `level` only ever gives one that this processor supports.
+        let token = unsafe { fearless_simd::$level::assume_supported() };
+        $crate::simd::dispatch!(@run token, $simd => $body)
     }};
     (@run $token:expr, $simd:ident => $body:expr) => {{
-        let $simd = $token.expect("only a supported level is ever chosen");
+        let $simd = $token;
         fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body)
     }};
 }

@@ -1,0 +1,86 @@
+//! Filling vectors from memory that is not one whole vector.
+//!
+//! Both avoid writing the lanes one by one and reading them together, which waits for every write
+//! to reach the cache.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{u8x64, u32x4, u32x16};
+
+/// The first 64 bytes, with zeros for any that are missing.
+#[inline(always)]
+pub fn load_partial<S: Simd>(simd: S, bytes: &[u8]) -> u8x64<S> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = simd.level().as_avx512() {
+        let loaded: u8x64<_> = load_masked(avx512, bytes).simd_into(avx512);
+        return u8x64::load_array(simd, loaded.to_array());
+    }
+    if let Some(whole) = bytes.first_chunk() {
+        return u8x64::load_array_ref(simd, whole);
+    }
+    let mut padded = [0; 64];
+    padded[..bytes.len()].copy_from_slice(bytes);
+    u8x64::load_array(simd, padded)
+}
+
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    #[inline(always)]
+    fn load_masked(avx512: Avx512, bytes: &[u8]) -> std::arch::x86_64::__m512i {
+        use std::arch::x86_64::{_bzhi_u64, _mm512_maskz_loadu_epi8};
+        let present = _bzhi_u64(u64::MAX, bytes.len().min(64) as u32);
+        // SAFETY: the instruction reads only the bytes in the mask, which are those of the slice.
+        unsafe { _mm512_maskz_loadu_epi8(present, bytes.as_ptr().cast()) }
+    }
+);
+
+/// The entries of a table that the highest bits of some hashes pick. Unless its length is a power of
+/// two, the table's end goes unused.
+#[inline(always)]
+pub fn gather<S: Simd>(simd: S, table: &[u32], hashes: &[u32; 16]) -> u32x16<S> {
+    let shift = u32::BITS - 1 - (table.len() as u32 / 2).ilog2();
+    macro_rules! four {
+        ($($lane:literal)*) => {
+            // Volatile, or this becomes a gather instruction, which many processors run slowly.
+            // SAFETY: a place has no more bits than the highest power of two in the table's length.
+            u32x4::load_array(simd, unsafe {
+                [$(*table.get_unchecked(((&raw const hashes[$lane]).read_volatile() >> shift) as usize)),*]
+            })
+        };
+    }
+    four!(0 1 2 3).combine(four!(4 5 6 7)).combine(four!(8 9 10 11).combine(four!(12 13 14 15)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::simd::{at_every_level, dispatch};
+
+    #[test]
+    fn a_partial_load_ends_in_zeros() {
+        let bytes: Vec<u8> = (1..=70).collect();
+        at_every_level(|| {
+            for len in 0..=bytes.len() {
+                let expected =
+                    std::array::from_fn(|at| bytes[..len].get(at).map_or(0, |&byte| byte));
+                assert_eq!(
+                    dispatch!(simd => load_partial(simd, &bytes[..len]).to_array()),
+                    expected
+                );
+            }
+        });
+    }
+
+    #[test]
+    fn gathering_goes_by_the_highest_bits() {
+        let hashes: [u32; 16] = std::array::from_fn(|lane| lane as u32 * 0x1111_1111);
+        at_every_level(|| {
+            for bits in [1, 4, 11] {
+                let table: Vec<u32> = (7..).take(1 << bits).collect();
+                let found = dispatch!(simd => {
+                    gather(simd, &table, &hashes).to_array()
+                });
+                assert_eq!(found, hashes.map(|hash| 7 + (u64::from(hash) >> (32 - bits)) as u32));
+            }
+        });
+    }
+}
