@@ -1,10 +1,9 @@
 //! From Python strings to lists of tokens, small calls on the spot and large ones on all threads.
 
-use std::sync::{Mutex, TryLockError};
-
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyList, PyString};
+use try_lock::TryLock;
 
 use super::strings::{
     CACHED_LENGTH, Tokens, as_text, items, length, push_codes, without_collection, wrong_type,
@@ -26,18 +25,17 @@ impl Workspace {
     /// Lends the shared one, unless a finaliser or another thread has come between another call.
     #[inline]
     fn with<R>(_: Python<'_>, work: impl FnOnce(&mut Self) -> R) -> R {
-        static SHARED: Mutex<Option<Workspace>> = Mutex::new(None);
+        static SHARED: TryLock<Option<Workspace>> = TryLock::new(None);
         let (mut shared, mut own) = (SHARED.try_lock(), None);
         work(match &mut shared {
-            Ok(shared) => {
-                shared.get_or_insert_with(|| Self { tokens: Tokens::cached(), ..Self::default() })
-            }
-            Err(TryLockError::Poisoned(shared)) => {
-                SHARED.clear_poison();
-                shared.get_mut().get_or_insert_default()
-            }
-            Err(TryLockError::WouldBlock) => own.insert(Self::default()),
+            Some(shared) => shared.get_or_insert_with(Self::cached),
+            None => own.insert(Self::default()),
         })
+    }
+
+    #[cold]
+    fn cached() -> Self {
+        Self { tokens: Tokens::cached(), ..Self::default() }
     }
 }
 

@@ -74,6 +74,7 @@ struct Set([(u64, Option<Py<PyString>>); 2]);
 pub struct Tokens {
     /// Empty for none.
     cache: Vec<Set>,
+    keys: Vec<u64>,
 }
 
 /// The characters of a short token in one number, or zero.
@@ -104,7 +105,10 @@ fn key_of_letters(word: &[u32]) -> u64 {
 
 impl Tokens {
     pub fn cached() -> Self {
-        Self { cache: std::iter::repeat_with(Set::default).take(1 << CACHE_BITS).collect() }
+        Self {
+            cache: std::iter::repeat_with(Set::default).take(1 << CACHE_BITS).collect(),
+            keys: vec![0; GROUP],
+        }
     }
 
     /// Passes on the string of each span of `text`, whose code points are `codes`.
@@ -122,7 +126,7 @@ impl Tokens {
         let place =
             |key: u64| (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - CACHE_BITS)) as usize;
         let py = text.py();
-        let mut keys = [0; GROUP];
+        let keys = &mut self.keys[..GROUP];
         // The sets and then the strings are seldom in the processor's cache, so each pass sends for
         // what the next one reads.
         for spans in spans.chunks(GROUP) {
