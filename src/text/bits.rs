@@ -1,5 +1,7 @@
 //! Sets of positions in a text, as the bits of words.
 
+use std::ops::Range;
+
 pub const WORD: usize = u64::BITS as usize;
 
 /// The positions of the set bits, from the lowest.
@@ -18,41 +20,64 @@ pub fn lowest(count: usize) -> u64 {
     if count < WORD { (1 << count) - 1 } else { u64::MAX }
 }
 
-/// The first set bit at or after `from`.
+/// The first set bit at or after `from`, among the `bits` of each item.
 #[inline(always)]
-pub fn next_set(words: &[u64], from: usize) -> Option<usize> {
+pub fn next_set<T>(items: &[T], bits: impl Fn(&T) -> u64, from: usize) -> Option<usize> {
     let mut index = from / WORD;
-    let mut bits = words.get(index)? & u64::MAX << (from % WORD);
-    while bits == 0 {
+    let mut found = bits(items.get(index)?) & u64::MAX << (from % WORD);
+    while found == 0 {
         index += 1;
-        bits = *words.get(index)?;
+        found = bits(items.get(index)?);
     }
-    Some(index * WORD + bits.trailing_zeros() as usize)
+    Some(index * WORD + found.trailing_zeros() as usize)
 }
 
-/// The last set bit at or before `from`.
+/// The last set bit at or before `from`, among the `bits` of each item.
 #[inline(always)]
-pub fn previous_set(words: &[u64], from: usize) -> Option<usize> {
+pub fn previous_set<T>(items: &[T], bits: impl Fn(&T) -> u64, from: usize) -> Option<usize> {
     let mut index = from / WORD;
-    let mut bits = words[index] & u64::MAX >> (WORD - 1 - from % WORD);
-    while bits == 0 {
+    let mut found = bits(&items[index]) & u64::MAX >> (WORD - 1 - from % WORD);
+    while found == 0 {
         index = index.checked_sub(1)?;
-        bits = words[index];
+        found = bits(&items[index]);
     }
-    Some(index * WORD + bits.ilog2() as usize)
+    Some(index * WORD + found.ilog2() as usize)
 }
 
-/// Adds `len` bits of `source` from `from` on to those of `target` from `to` on. Each needs a word
-/// to spare after the last bit.
+/// A word's worth of `bits` from `from` on. It needs an item to spare after the one that has `from`.
 #[inline(always)]
-pub fn add_bits(source: &[u64], from: usize, len: usize, target: &mut [u64], to: usize) {
-    for index in 0..len.div_ceil(WORD) {
-        let pair = &source[from / WORD + index..][..2];
-        let pair = u128::from(pair[1]) << WORD | u128::from(pair[0]);
-        let bits = (pair >> (from % WORD)) as u64 & lowest(len - index * WORD);
-        let (moved, pair) =
-            (u128::from(bits) << (to % WORD), &mut target[to / WORD + index..][..2]);
-        pair[0] |= moved as u64;
-        pair[1] |= (moved >> WORD) as u64;
+pub fn word_from<T>(items: &[T], bits: impl Fn(&T) -> u64, from: usize) -> u64 {
+    let (high, low) = (bits(&items[from / WORD + 1]), bits(&items[from / WORD]));
+    ((u128::from(high) << WORD | u128::from(low)) >> (from % WORD)) as u64
+}
+
+#[inline(always)]
+pub fn set_range(words: &mut [u64], Range { mut start, end }: Range<usize>) {
+    while start < end {
+        words[start / WORD] |= lowest(end - start) << (start % WORD);
+        start = (start / WORD + 1) * WORD;
     }
+}
+
+/// The first, third, fifth bit and so on of each run of set bits.
+#[inline(always)]
+pub fn every_other(bits: u64) -> u64 {
+    const EVEN: u64 = 0x5555_5555_5555_5555;
+    // Adding a run's first bit clears the run.
+    let from_odd = bits & bits.wrapping_add(bits & !(bits << 1) & EVEN);
+    bits & (EVEN ^ from_odd)
+}
+
+/// Takes the places in `dropped` out of each set, and moves the later ones down.
+#[inline(always)]
+pub fn close_up<const N: usize>(mut sets: [u64; N], mut dropped: u64) -> [u64; N] {
+    while dropped != 0 {
+        let first = dropped.trailing_zeros();
+        let (kept, run) = (lowest(first as usize), (dropped >> first).trailing_ones());
+        for set in &mut sets {
+            *set = *set & kept | *set >> 1 >> (run - 1) & !kept;
+        }
+        dropped = dropped >> 1 >> (run - 1) & !kept;
+    }
+    sets
 }

@@ -1,7 +1,7 @@
 //! A hash table whose look-up, hit or miss, reads one cache line and takes no unpredictable branch.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{u32x16, u64x8};
+use fearless_simd::{u32x16, u64x2, u64x8};
 
 use crate::text::bits::set_bits;
 use crate::text::pages::make_room;
@@ -140,16 +140,24 @@ impl<const BITS: u32> Reader<'_, BITS> {
 }
 
 impl Reader<'_, 32> {
-    /// The first half of looking up many keys of 32 bits: the slot of each, if it is at home.
+    /// The first half of looking up eight keys of 32 bits: the slot of each, if it is at home.
     #[inline(always)]
-    pub fn fetch<S: Simd>(self, simd: S, keys: &[u32], slots: &mut [u64]) {
-        for (&key, slot) in keys.iter().zip(slots) {
-            let bucket = self.home_bucket(u64::from(key) << 32);
-            // A value that equals the key only sends it the slow way.
-            let halves = u32x16::from_slice(simd, bytemuck::cast_slice(bucket));
-            let matches = halves.simd_eq(key).to_bitmask() | 1 << (2 * SLOTS - 1);
-            *slot = bucket[matches.trailing_zeros() as usize / 2 % SLOTS];
+    pub fn fetch<S: Simd>(self, simd: S, keys: &[u32; 8]) -> u64x8<S> {
+        macro_rules! two {
+            ($($lane:literal)*) => {
+                u64x2::load_array(simd, [$(self.slot_at_home(simd, keys[$lane])),*])
+            };
         }
+        two!(0 1).combine(two!(2 3)).combine(two!(4 5).combine(two!(6 7)))
+    }
+
+    #[inline(always)]
+    fn slot_at_home<S: Simd>(self, simd: S, key: u32) -> u64 {
+        let bucket = self.home_bucket(u64::from(key) << 32);
+        // A value that equals the key only sends it the slow way.
+        let halves = u32x16::from_slice(simd, bytemuck::cast_slice(bucket));
+        let matches = halves.simd_eq(key).to_bitmask() | 1 << (2 * SLOTS - 1);
+        bucket[matches.trailing_zeros() as usize / 2 % SLOTS]
     }
 
     /// The second half: the values of sixteen keys. A key of zero needs no slot, and has none.
@@ -222,7 +230,9 @@ mod tests {
         at_every_level(|| {
             for keys in keys.as_chunks::<16>().0 {
                 let mut slots = [0; 16];
-                dispatch!(simd => table.reader().fetch(simd, keys, &mut slots));
+                for (keys, slots) in keys.as_chunks().0.iter().zip(slots.as_chunks_mut().0) {
+                    *slots = dispatch!(simd => table.reader().fetch(simd, keys).to_array());
+                }
                 let found = dispatch!(simd => table.reader().settle(simd, keys, &slots).to_array());
                 assert_eq!(found, keys.map(|key| table.get(u64::from(key) << 32) as u32));
             }

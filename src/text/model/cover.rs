@@ -74,11 +74,19 @@ pub fn least_costs<S: Simd>(
     let (mut steps, mut carried) = ([zero; 2], [0; 2]);
     // The two directions take their rounds in turn, so that each hides the other's latency.
     for (at, from_end) in vectors(len).zip(vectors(len).rev()) {
-        let (mut ending, mut starting) = ([zero; 4], [zero; 4]);
-        for (extra, costs) in costs.iter().enumerate() {
-            (ending[extra], starting[extra]) =
-                (costs.load(simd, at - extra), costs.load(simd, from_end));
-        }
+        let [one, two, three, four] = costs;
+        let ending = [
+            one.load(simd, at),
+            two.behind::<31, S>(simd, at),
+            three.behind::<30, S>(simd, at),
+            four.behind::<29, S>(simd, at),
+        ];
+        let starting = [
+            one.load(simd, from_end),
+            two.load(simd, from_end),
+            three.load(simd, from_end),
+            four.load(simd, from_end),
+        ];
         let mut left = Sweep::<S, true>::new(ending, steps[0]);
         let mut right = Sweep::<S, false>::new(starting, steps[1]);
         for _ in 0..SURE_ROUNDS {

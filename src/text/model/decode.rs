@@ -13,8 +13,8 @@ use super::track::{CAPACITY, FIRST, LANES, MAX_POSITIONS, eights, vectors};
 use super::viterbi::{BEYOND, Cuts, ENTRY_STEP, GROUP, OPENING, Paths, allows, trace_back};
 use super::{Model, Row, STATES, Word, states_of_word};
 use crate::simd::dispatch;
-use crate::text::bits::{add_bits, set_bits};
-use crate::text::rules::units::Gap;
+use crate::text::bits::set_bits;
+use crate::text::rules::gaps::Gap;
 
 /// The score of a state that the rules forbid.
 pub const FORBIDDEN: i16 = i16::MIN;
@@ -63,8 +63,9 @@ impl Decoder {
         let symbols = [symbols, &[0; LANES]].concat();
         let classes = [classes, &[Class::Space; LANES]].concat();
         self.clear();
-        let place =
-            dispatch!(simd => self.push(simd, &symbols, &classes, &[Gap::Free; CAPACITY], len));
+        let place = dispatch!(simd => {
+            self.push(simd, &symbols, &classes, |_| u8x32::splat(simd, Gap::Free as u8), len)
+        });
         self.decode(model);
         place
     }
@@ -92,10 +93,10 @@ impl Decoder {
         })
     }
 
-    /// Sets a bit of `cuts` for each unit of a decoded stretch that begins a word, from `first` on.
+    /// Some bits that tell which units of a decoded stretch begin a word, and the place of its first.
     #[inline(always)]
-    pub fn add_cuts(&self, place: Place, cuts: &mut [u64], first: usize) {
-        add_bits(&self.cuts, place.offset + 2, place.len, cuts, first);
+    pub fn cuts(&self, place: Place) -> (&[u64], usize) {
+        (&self.cuts, place.offset + 2)
     }
 
     pub fn clear(&mut self) {
@@ -106,22 +107,22 @@ impl Decoder {
         self.lattice.has_room(units)
     }
 
-    /// Appends a stretch of `len` units with the gap before each. The slices outlast it by a vector.
+    /// Appends a stretch of `len` units, which the slices outlast by a vector. `gaps` gives the
+    /// [`Gap`]s before the units from one on.
     #[inline(always)]
     pub fn push<S: Simd>(
         &mut self,
         simd: S,
         symbols: &[Symbol],
         classes: &[Class],
-        gaps: &[Gap],
+        gaps: impl Fn(usize) -> u8x32<S>,
         len: usize,
     ) -> Place {
         let offset = self.lattice.len;
         self.lattice.push(simd, symbols, classes, len);
-        let (gaps, entries) = (bytemuck::cast_slice(gaps), &mut self.entries[FIRST + offset..]);
+        let entries = &mut self.entries[FIRST + offset..];
         for from in (0..len).step_by(LANES) {
-            let gaps = u8x32::from_slice(simd, &gaps[from..][..LANES]);
-            (gaps << ENTRY_STEP.ilog2()).store_slice(&mut entries[from..][..LANES]);
+            (gaps(from) << ENTRY_STEP.ilog2()).store_slice(&mut entries[from..][..LANES]);
         }
         entries[0] = OPENING * ENTRY_STEP;
         entries[len..][..2 * GROUP].fill(BEYOND * ENTRY_STEP);

@@ -9,7 +9,7 @@ use super::cover::least_costs;
 use super::lexicon::{Lexicon, MAX_WORD, pair_keys};
 use super::track::{CAPACITY, FIRST, LANES, MAX_POSITIONS, Track, eights, vectors};
 use super::word::Word;
-use crate::text::lookup::words::{Letter, Search};
+use crate::text::lookup::words::Search;
 
 /// How many positions stand empty after each stretch, so that no feature sees across to the next.
 const EDGES: usize = 2;
@@ -96,13 +96,20 @@ impl Lattice {
         let (symbols, classes): (&[i16], &[u8]) =
             (bytemuck::cast_slice(symbols), bytemuck::cast_slice(classes));
         let start = FIRST + self.len;
-        for from in (0..len).step_by(LANES) {
-            self.symbols.store(start + from, i16x32::from_slice(simd, &symbols[from..][..LANES]));
+        let (lanes, edges) = (i16x32::from_fn(simd, |lane| lane as i16), i16x32::splat(simd, 0));
+        let mut from = 0;
+        while from < len {
+            let is_unit = lanes.simd_lt((len - from) as i16);
             let (low, high) = u8x32::from_slice(simd, &classes[from..][..LANES]).widen();
-            self.classes.store(start + from, low.combine(high).bitcast());
+            self.symbols.store(
+                start + from,
+                is_unit.select(i16x32::from_slice(simd, &symbols[from..][..LANES]), edges),
+            );
+            self.classes.store(start + from, is_unit.select(low.combine(high).bitcast(), edges));
+            from += LANES;
         }
         for track in [&mut self.symbols, &mut self.classes] {
-            track.0[start + len..][..2 * LANES].fill(0);
+            track.0[start + from..][..2 * LANES].fill(0);
         }
         self.len += len + EDGES;
     }
@@ -125,11 +132,11 @@ impl Lattice {
     fn send_for_pairs<S: Simd>(&mut self, simd: S, lexicon: &Lexicon) {
         let symbols: &[Symbol] = bytemuck::cast_slice(&self.symbols.0);
         for at in vectors(self.len) {
-            for at in [at, at + LANES / 2] {
-                let first = Symbol::sixteen(simd, &symbols[at..]);
-                let keys = pair_keys(first, Symbol::sixteen(simd, &symbols[at + 1..]));
-                keys.store_slice(&mut self.pair_keys[at..at + LANES / 2]);
-            }
+            let here = self.symbols.load(simd, at);
+            let (low, high) = here.interleave(self.symbols.ahead::<1, S>(simd, at));
+            let (first, second) = self.pair_keys[at..at + LANES].split_at_mut(LANES / 2);
+            pair_keys(low.bitcast()).store_slice(first);
+            pair_keys(high.bitcast()).store_slice(second);
         }
         let (pairs, singles) = (lexicon.pair_table(), &*lexicon.singles);
         for at in eights(self.len).step_by(8) {
@@ -144,7 +151,9 @@ impl Lattice {
     fn find_pairs<S: Simd>(&mut self, simd: S, lexicon: &Lexicon) {
         let (pairs, absent) = (lexicon.pair_table(), i16x32::splat(simd, ABSENT));
         for at in eights(self.len).step_by(8) {
-            pairs.fetch(simd, &self.pair_keys[at..at + 8], &mut self.pair_slots[at..at + 8]);
+            pairs
+                .fetch(simd, &self.pair_keys.as_chunks().0[at / 8])
+                .store_slice(&mut self.pair_slots[at..at + 8]);
         }
         let (keys, slots) = (self.pair_keys.as_chunks().0, self.pair_slots.as_chunks().0);
         for at in vectors(self.len) {

@@ -37,6 +37,12 @@ impl Track {
         self.load(simd, at).slide::<N>(self.load(simd, at + LANES))
     }
 
+    /// The vector `LANES - N` places before the one stored at `at`.
+    #[inline(always)]
+    pub fn behind<const N: usize, S: Simd>(&self, simd: S, at: usize) -> i16x32<S> {
+        self.ahead::<N, S>(simd, at - LANES)
+    }
+
     #[inline(always)]
     pub fn store<S: Simd>(&mut self, at: usize, values: i16x32<S>) {
         values.store_slice(&mut self.0[at..at + LANES]);

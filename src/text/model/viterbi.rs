@@ -9,7 +9,7 @@ use fearless_simd::{i32x4, u8x16};
 use super::track::MAX_POSITIONS;
 use super::{BEGIN, END, MIDDLE, SINGLE, STATES, opens_word};
 use crate::text::bits::WORD;
-use crate::text::rules::units::Gap;
+use crate::text::rules::gaps::Gap;
 
 /// How many positions' choices a score carries.
 pub const GROUP: usize = 8;

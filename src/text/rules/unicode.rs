@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
+use fearless_simd::prelude::*;
+use fearless_simd::u32x16;
 use icu_properties::props::{
     EastAsianWidth, ExtendedPictographic, GeneralCategory, GeneralCategoryGroup,
     GraphemeClusterBreak, Ideographic, Script,
@@ -96,28 +98,29 @@ pub fn narrow(code: u32) -> u32 {
 /// What user words are compared by: width, letter case and the kind of blank do not count.
 #[inline]
 pub fn match_key(code: u32) -> u32 {
-    match quick_match_key(code) {
-        (key, true) => key,
-        _ => match_key_from_properties(code),
-    }
+    if is_common_ideograph(code) { code } else { match_key_from_properties(code) }
 }
 
-/// A [`match_key`] and whether it is right, as it is for nearly all of Chinese and English text. It
-/// has no branch, so a loop of it runs in vectors.
+/// Sixteen [`match_key`]s, and a bit for each that may be wrong, as few are in Chinese or English.
 #[inline(always)]
-pub fn quick_match_key(code: u32) -> (u32, bool) {
-    let within = |code: u32, first: char, last: char| {
-        code.wrapping_sub(first.into()) <= last as u32 - first as u32
-    };
-    let key = if within(code, '！', '～') { code - 0xFEE0 } else { code };
-    let is_plain = (key < 0x80)
-        | within(code, '、', '】')
-        | within(code, '‐', '‧')
-        | within(code, '一', '\u{9FFF}');
-    (if within(key, 'A', 'Z') { key + 32 } else { key }, is_plain)
+pub fn quick_match_keys<S: Simd>(codes: u32x16<S>) -> (u32x16<S>, u64) {
+    macro_rules! within {
+        ($codes:expr, $first:literal, $last:literal) => {
+            ($codes - $first as u32).simd_le($last as u32 - $first as u32)
+        };
+    }
+    let keys = within!(codes, '！', '～').select(codes - 0xFEE0, codes);
+    let is_plain = keys.simd_lt(0x80)
+        | within!(codes, '、', '】')
+        | within!(codes, '‐', '‧')
+        | within!(codes, '一', '\u{9FFF}');
+    (within!(keys, 'A', 'Z').select(keys + 32, keys), (!is_plain).to_bitmask())
 }
 
 fn match_key_from_properties(code: u32) -> u32 {
+    if let Some(ascii) = u8::try_from(code).ok().filter(u8::is_ascii) {
+        return ascii.to_ascii_lowercase().into();
+    }
     match char::from_u32(narrow(code)) {
         Some('\u{A0}') => ' '.into(),
         Some(character) => {
@@ -160,15 +163,24 @@ pub fn codes(text: &str) -> Vec<u32> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::simd::{at_every_level, dispatch};
 
     #[test]
     fn shortcuts_agree_with_the_properties() {
         for code in (0..0x11_0000).filter(|&code| is_common_ideograph(code)) {
             assert_eq!(kind(code), Kind::Ideograph, "U+{code:04X}");
         }
-        for code in 0..0x11_0000 {
-            assert_eq!(match_key(code), match_key_from_properties(code), "U+{code:04X}");
-        }
+        let keys: Vec<u32> = (0..0x11_0000).map(match_key_from_properties).collect();
+        assert!((0..0x11_0000).map(match_key).eq(keys.iter().copied()));
+        at_every_level(|| {
+            for (first, keys) in (0..).step_by(16).zip(keys.chunks(16)) {
+                let (quick, wrong) = dispatch!(simd => {
+                    let (quick, wrong) = quick_match_keys(u32x16::from_fn(simd, |lane| first + lane as u32));
+                    (quick.to_array(), wrong)
+                });
+                assert!((0..16).all(|lane| quick[lane] == keys[lane] || wrong >> lane & 1 == 1));
+            }
+        });
     }
 
     #[test]

@@ -5,30 +5,22 @@
 
 use super::atoms;
 use super::unicode::{Kind, cluster_end, kind};
+use crate::text::bits::{WORD, set_range};
 use crate::text::model::alphabet::{Alphabet, Class, Symbol, shape};
 use crate::text::pages::Padded;
-
-/// What the rules say about the place before a unit.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, bytemuck::NoUninit)]
-#[repr(u8)]
-pub enum Gap {
-    #[default]
-    Free,
-    Cut,
-    Join,
-}
 
 /// A scanned text. The buffers are reused from one text to the next.
 #[derive(Default)]
 pub struct Units {
     pub symbols: Padded<Symbol>,
+    /// A space follows the last.
     pub classes: Padded<Class>,
     /// The code point at which each unit starts, and then the text's length.
     pub starts: Padded<usize>,
-    /// The place before each unit, and then the end.
-    pub gaps: Padded<Gap>,
-    /// Which gaps are inside what would have been one unit. Empty unless the text was spelled out.
-    pub inner_gaps: Vec<bool>,
+    /// A bit for each code point that continues a unit.
+    pub inner: Padded<u64>,
+    /// Whether each code point has a step of its own, even inside a unit.
+    pub is_spelled_out: bool,
 }
 
 impl Units {
@@ -38,16 +30,22 @@ impl Units {
 
     pub fn scan(&mut self, alphabet: &Alphabet, text: &[u32]) {
         self.find_units(alphabet, text);
-        self.find_gaps();
-        self.inner_gaps.clear();
-        if !alphabet.folds() {
+        self.is_spelled_out = !alphabet.folds();
+        if self.is_spelled_out {
             self.spell_out(alphabet, text);
         }
     }
 
+    /// Whether the gap before a step is inside a unit.
+    #[inline]
+    pub fn is_inner(&self, gap: usize) -> bool {
+        self.is_spelled_out && self.inner[gap / WORD] >> (gap % WORD) & 1 != 0
+    }
+
     fn find_units(&mut self, alphabet: &Alphabet, text: &[u32]) {
         let (symbols, classes) = (self.symbols.resize(text.len()), self.classes.resize(text.len()));
-        let starts = self.starts.resize(text.len());
+        let starts = self.starts.resize(text.len() + 1);
+        let inner = self.inner.reset(text.len() / WORD + 1);
         let (mut at, mut count) = (0, 0);
         loop {
             let room = text.len() - at;
@@ -65,50 +63,32 @@ impl Units {
             if can_extend && kind(code) == Kind::Extend {
                 let end = cluster_end(text, at - 1);
                 if end > at {
+                    set_range(inner, at..end);
                     at = end;
                     continue;
                 }
             }
             let (end, symbol) = unusual_unit(alphabet, text, at);
             (symbols[count], classes[count], starts[count]) = (symbol, alphabet.class(symbol), at);
+            set_range(inner, at + 1..end);
             (at, count) = (end, count + 1);
         }
         (classes[count], starts[count]) = (Class::Space, text.len());
-        self.symbols.resize(count);
-        self.classes.resize(count);
-        self.starts.resize(count + 1);
+        self.symbols.truncate(count);
+        self.classes.truncate(count);
+        self.starts.truncate(count + 1);
     }
 
-    /// Cuts on both sides of whatever stands alone, and at both ends.
-    fn find_gaps(&mut self) {
-        let (len, classes) = (self.len(), self.classes.padded());
-        let gaps = self.gaps.resize(len + 1);
-        gaps[0] = Gap::Cut;
-        // Whole vectors, so that no loop is left over for the last few.
-        for first in (0..len).step_by(32) {
-            let (gaps, classes) = (&mut gaps[first + 1..][..32], &classes[first..][..33]);
-            let found: [Gap; 32] = std::array::from_fn(|at| {
-                let is_cut = classes[at].stands_alone() | classes[at + 1].stands_alone();
-                if is_cut { Gap::Cut } else { Gap::Free }
-            });
-            gaps.copy_from_slice(&found);
-        }
-    }
-
-    /// Gives every code point its own step and symbol, as the classical model wants, and ties the
-    /// steps of one unit together.
+    /// Gives every code point its own step and symbol, as the classical model wants.
+    #[inline(never)]
     fn spell_out(&mut self, alphabet: &Alphabet, text: &[u32]) {
         let (units, len) = (self.len(), text.len());
-        let (gaps, classes) = (self.gaps.resize(len + 1), self.classes.resize(len));
-        gaps[len] = Gap::Cut;
+        let classes = self.classes.resize(len);
+        classes[len] = Class::Space;
         for unit in (0..units).rev() {
-            let (codes, gap, class) =
-                (self.starts[unit]..self.starts[unit + 1], gaps[unit], classes[unit]);
-            gaps[codes.clone()].fill(Gap::Join);
-            gaps[codes.start] = gap;
-            classes[codes].fill(class);
+            let class = classes[unit];
+            classes[self.starts[unit]..self.starts[unit + 1]].fill(class);
         }
-        self.inner_gaps.extend(self.gaps.iter().map(|&gap| gap == Gap::Join));
         for (symbol, &code) in self.symbols.resize(len).iter_mut().zip(text) {
             *symbol = alphabet.find(code).unwrap_or(shape::OTHER);
         }

@@ -3,32 +3,27 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
-use fearless_simd::u8x64;
 
 use super::Span;
 use crate::simd::dispatch;
-use crate::text::bits::{WORD, add_bits, lowest, next_set, previous_set, set_bits};
+use crate::text::bits::{WORD, next_set, previous_set, set_bits};
 use crate::text::model::Model;
-use crate::text::model::alphabet::Class;
 use crate::text::model::decode::{Decoder, Place};
 use crate::text::model::track::MAX_UNITS;
-use crate::text::pages::{Padded, make_room};
-use crate::text::rules::units::{Gap, Units};
+use crate::text::pages::make_room;
+use crate::text::rules::gaps::{Forced, Gap, Gaps};
+use crate::text::rules::units::Units;
 
 /// The end of a window lacks its right context, so this many units are decoded again in the next.
 const OVERLAP: usize = 32;
 
 /// Sees the units whose tokens each window settled, and the scores of the whole window.
-type Scored<'a> = Option<&'a mut dyn FnMut(Range<usize>, &mut dyn Iterator<Item = i16>)>;
+pub type Scored<'a> = Option<&'a mut dyn FnMut(Range<usize>, &mut dyn Iterator<Item = i16>)>;
 
-/// Working space, with a bit for each gap in each of three sets.
+/// Working space, and the gaps of the text last cut.
 #[derive(Default)]
 pub struct Cutter {
-    cuts: Padded<u64>,
-    free: Padded<u64>,
-    /// The ends of the stretches that the model reads apart: both sides of white space, and after a
-    /// full stop, unless a user's word holds it.
-    walls: Padded<u64>,
+    pub gaps: Gaps,
     /// It is empty between texts.
     decoder: Decoder,
     /// The first unit of each stretch that waits in the decoder.
@@ -36,13 +31,19 @@ pub struct Cutter {
 }
 
 impl Cutter {
-    pub fn find_cuts(&mut self, model: &Model, units: &Units, mut scored: Scored) {
+    #[inline(always)]
+    pub fn find_cuts(
+        &mut self,
+        model: &Model,
+        units: &Units,
+        forced: &[Forced],
+        mut scored: Scored,
+    ) {
         dispatch!(simd => {
-            self.read_rules(simd, units);
-            let mut stop = 0;
-            while let Some(free) = next_set(&self.free, stop) {
-                let mut first = previous_set(&self.walls, free).unwrap_or(0);
-                stop = next_set(&self.walls, free).unwrap_or(units.len());
+            self.gaps.read(simd, units);
+            self.gaps.force(forced, units);
+            let mut done = 0;
+            while let Some([mut first, stop]) = self.gaps.next_stretch(done) {
                 while stop - first > MAX_UNITS {
                     first = self.cut_window(model, units, first..stop, &mut scored);
                 }
@@ -53,6 +54,7 @@ impl Cutter {
                     let place = self.push(simd, units, first..stop);
                     self.waiting.push((first, place));
                 }
+                done = stop;
             }
             self.decode_waiting(model, &mut scored);
         });
@@ -61,16 +63,15 @@ impl Cutter {
     /// Appends the tokens between the cuts last found, given the offset of each gap.
     #[inline(always)]
     pub fn push_tokens(&self, tokens: &mut Vec<Span>, offset: impl Fn(usize) -> usize) {
-        let cuts = &self.cuts[..];
         dispatch!(_simd => {
             let mut count = 0;
-            for bits in cuts {
+            for bits in self.gaps.cuts() {
                 count += bits.count_ones() as usize;
             }
             make_room(tokens, count);
             tokens.reserve(count);
             let (room, mut start, mut written) = (tokens.spare_capacity_mut(), offset(0), 0);
-            for (index, &bits) in cuts.iter().enumerate() {
+            for (index, bits) in self.gaps.cuts().enumerate() {
                 for bit in set_bits(bits & !u64::from(index == 0)) {
                     let end = offset(index * WORD + bit);
                     room[written].write([std::mem::replace(&mut start, end), end]);
@@ -83,46 +84,32 @@ impl Cutter {
     }
 
     #[inline(always)]
-    fn read_rules<S: Simd>(&mut self, simd: S, units: &Units) {
-        let (len, words) = (units.len(), units.len() / WORD + 1);
-        let (cuts, free) = (self.cuts.resize(words), self.free.resize(words));
-        let walls = self.walls.resize(words);
-        let gaps: &[u8] = bytemuck::cast_slice(units.gaps.padded());
-        let classes: &[u8] = bytemuck::cast_slice(units.classes.padded());
-        let mut carried = 0;
-        for index in 0..words {
-            let (first, in_text) = (index * WORD, lowest(len + 1 - index * WORD));
-            let gaps = u8x64::from_slice(simd, &gaps[first..][..WORD]);
-            let classes = u8x64::from_slice(simd, &classes[first..][..WORD]);
-            let spaces = classes.simd_eq(Class::Space as u8).to_bitmask();
-            let closing = spaces | classes.simd_eq(Class::FullStop as u8).to_bitmask();
-            cuts[index] = gaps.simd_eq(Gap::Cut as u8).to_bitmask() & in_text;
-            free[index] = gaps.simd_eq(Gap::Free as u8).to_bitmask() & in_text;
-            walls[index] = cuts[index] & (spaces | closing << 1 | carried);
-            carried = closing >> (WORD - 1);
-        }
+    fn push<S: Simd>(&mut self, simd: S, units: &Units, stretch: Range<usize>) -> Place {
+        let (first, symbols, classes) =
+            (stretch.start, units.symbols.padded(), units.classes.padded());
+        self.decoder.push(
+            simd,
+            &symbols[first..],
+            &classes[first..],
+            #[inline(always)]
+            |from| self.gaps.vector(simd, first + from),
+            stretch.len(),
+        )
     }
 
     #[inline(always)]
-    fn push<S: Simd>(&mut self, simd: S, units: &Units, stretch: Range<usize>) -> Place {
-        let (symbols, classes) = (units.symbols.padded(), units.classes.padded());
-        let (gaps, first) = (units.gaps.padded(), stretch.start);
-        self.decoder.push(simd, &symbols[first..], &classes[first..], &gaps[first..], stretch.len())
-    }
-
-    #[inline]
     fn decode_waiting(&mut self, model: &Model, scored: &mut Scored) {
         if self.waiting.is_empty() {
             return;
         }
         self.decoder.decode(model);
-        let cuts = self.cuts.padded_mut();
-        for (first, place) in self.waiting.drain(..) {
-            self.decoder.add_cuts(place, cuts, first);
+        for &(first, place) in &self.waiting {
+            self.gaps.add_cuts(first, self.decoder.cuts(place), place.len);
             if let Some(scored) = scored {
                 scored(first..first + place.len, &mut self.decoder.scores(place));
             }
         }
+        self.waiting.clear();
         self.decoder.clear();
     }
 
@@ -135,23 +122,22 @@ impl Cutter {
         Range { start: first, end: stop }: Range<usize>,
         scored: &mut Scored,
     ) -> usize {
-        let is_open = |gap: &usize| units.gaps[*gap] != Gap::Join;
-        let cuts = self.cuts.padded_mut();
+        let is_open = |gap: &usize| self.gaps.get(*gap) != Gap::Join;
         let Some(end) = (first + 2..=first + MAX_UNITS).rev().find(is_open) else {
             let end = (first + 1..stop).find(is_open).unwrap_or(stop);
-            cuts[end / WORD] |= 1 << (end % WORD);
+            self.gaps.cut(end);
             return end;
         };
         self.decode_waiting(model, scored);
         let place = dispatch!(simd => self.push(simd, units, first..end));
         self.decoder.decode(model);
-        let mut found = [0; MAX_UNITS / WORD + 2];
-        self.decoder.add_cuts(place, &mut found, 0);
-        found[place.len / WORD] |= 1 << (place.len % WORD);
-        let trusted = previous_set(&found, place.len.saturating_sub(OVERLAP));
+        let (found, base) = self.decoder.cuts(place);
+        let trusted = previous_set(found, |&bits| bits, base + place.len.saturating_sub(OVERLAP));
         // Going at least half way keeps a run of one character from taking many windows.
-        let settled = trusted.max(next_set(&found, place.len.div_ceil(2))).unwrap_or(place.len);
-        add_bits(&found, 0, settled + 1, self.cuts.padded_mut(), first);
+        let half_way = next_set(found, |&bits| bits, base + place.len.div_ceil(2));
+        let settled = trusted.max(half_way).map_or(place.len, |at| place.len.min(at - base));
+        self.gaps.add_cuts(first, (found, base), settled);
+        self.gaps.cut(first + settled);
         if let Some(scored) = scored {
             scored(first..first + settled, &mut self.decoder.scores(place));
         }

@@ -1,19 +1,19 @@
 //! The one path from text to tokens: rules, then Viterbi, then the mode.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::ops::Range;
 
-use super::cuts::Cutter;
+use super::cuts::{Cutter, Scored};
 use super::refine::Refiner;
 use super::source::{Breaks, Buffers, Text};
 use super::{Mode, Segmenter, Span};
 use crate::Result;
 use crate::inference::{LogScores, Trellis};
-use crate::text::model::alphabet::Class;
 use crate::text::model::decode::FORBIDDEN;
 use crate::text::model::{END, SINGLE, STATES};
-use crate::text::rules::phrases::Matcher;
-use crate::text::rules::units::{Gap, Units};
+use crate::text::rules::forcing::Matcher;
+use crate::text::rules::gaps::Gap;
+use crate::text::rules::units::Units;
 
 /// Working space that has grown past this many units is freed after use.
 const KEPT_UNITS: usize = 1 << 16;
@@ -44,26 +44,22 @@ impl Scratch {
     /// Lends this thread's space, and an empty list.
     pub fn with<R>(work: impl FnOnce(&mut Self, &mut Vec<Span>) -> R) -> R {
         type Spare = Option<Box<(Scratch, Vec<Span>)>>;
-        thread_local!(static SPARE: Cell<Spare> = const { Cell::new(None) });
-        let mut spare = SPARE.take().unwrap_or_else(Self::boxed);
-        let (scratch, spans) = &mut *spare;
-        spans.clear();
-        let result = work(scratch, spans);
-        if scratch.block.units.starts.padded().len().max(spans.capacity()) <= KEPT_UNITS {
-            SPARE.set(Some(spare));
-        }
-        result
+        thread_local!(static SPARE: RefCell<Spare> = const { RefCell::new(None) });
+        SPARE.with_borrow_mut(|spare| {
+            let (scratch, spans) = &mut **spare.get_or_insert_with(Self::boxed);
+            spans.clear();
+            let result = work(scratch, spans);
+            if scratch.block.units.starts.capacity().max(spans.capacity()) > KEPT_UNITS {
+                *spare = None;
+            }
+            result
+        })
     }
 }
 
 impl Segmenter {
-    pub(super) fn breaks(&self) -> Breaks {
-        let alphabet = &self.model.alphabet;
-        let full_stop = alphabet.plain('。'.into()).map(|symbol| alphabet.class(symbol));
-        Breaks {
-            after_full_stop: full_stop == Some(Class::FullStop) && !self.phrases.has_full_stop,
-            after_blank: !self.phrases.has_blank,
-        }
+    pub(super) fn breaks(&self) -> Breaks<'_> {
+        Breaks { alphabet: &self.model.alphabet, phrases: &self.phrases }
     }
 
     /// Appends the tokens of `range`, which must begin and end at breaks.
@@ -79,9 +75,8 @@ impl Segmenter {
             let base = range.start;
             let (codes, offsets) = text.decode(range, &mut scratch.buffers);
             let block = &mut scratch.block;
-            self.apply_rules(codes, block);
+            self.find_cuts(codes, block, None);
             let Block { units, cutter, .. } = block;
-            cutter.find_cuts(&self.model, units, None);
             if mode == Mode::Default && !self.phrases.has_removed {
                 let starts = &units.starts[..];
                 match offsets {
@@ -93,7 +88,8 @@ impl Segmenter {
             let (first, tokens) = (spans.len(), &mut scratch.tokens);
             tokens.clear();
             cutter.push_tokens(tokens, |unit| unit);
-            Refiner { segmenter: self, codes, units, spans }.refine(tokens, mode);
+            Refiner { segmenter: self, codes, units, gaps: &cutter.gaps, spans }
+                .refine(tokens, mode);
             let found = spans[first..].as_flattened_mut().iter_mut();
             match offsets {
                 Some(offsets) => found.for_each(|at| *at = base + offsets[*at]),
@@ -103,13 +99,16 @@ impl Segmenter {
         }
     }
 
-    fn apply_rules(&self, codes: &[u32], block: &mut Block) {
+    fn find_cuts(&self, codes: &[u32], block: &mut Block, scored: Scored) {
+        let Block { units, matcher, cutter } = block;
         let scan = |units: &mut Units| units.scan(&self.model.alphabet, codes);
-        if self.phrases.has_forced {
-            self.phrases.force(codes, &mut block.units, &mut block.matcher, scan);
+        let forced = if self.phrases.has_forced {
+            matcher.find(&self.phrases, codes, units, scan)
         } else {
-            scan(&mut block.units);
-        }
+            scan(units);
+            &[]
+        };
+        cutter.find_cuts(&self.model, units, forced, scored);
     }
 
     /// For each place between two code points, the probability that a token ends there.
@@ -125,7 +124,6 @@ impl Segmenter {
         for range in self.breaks().blocks(codes, 0..codes.len()) {
             crate::interrupt::check()?;
             let (codes, probabilities) = (&codes[range.clone()], &mut probabilities[range.start..]);
-            self.apply_rules(codes, &mut block);
             let (mut tokens, mut windows, mut scores, mut bounds) =
                 (vec![], vec![], vec![], vec![0]);
             let mut keep = |settled, found: &mut dyn Iterator<Item = i16>| {
@@ -133,25 +131,25 @@ impl Segmenter {
                 bounds.push(scores.len() / STATES);
                 windows.push(settled);
             };
-            block.cutter.find_cuts(&self.model, &block.units, Some(&mut keep));
+            self.find_cuts(codes, &mut block, Some(&mut keep));
             block.cutter.push_tokens(&mut tokens, |unit| unit);
             let mut posterior = vec![0.0; scores.len()];
             Trellis::new(&chain, &LogScores::new(&scores, STATES), &bounds)
                 .posterior(&mut posterior)?;
-            let units = &block.units;
+            let (units, gaps) = (&block.units, &block.cutter.gaps);
             tokens.iter().for_each(|&[_, end]| probabilities[units.starts[end]] = 1.0);
             for (settled, first) in windows.into_iter().zip(bounds) {
                 for (gap, states) in (settled.start + 1..=settled.end)
                     .zip(posterior[first * STATES..].chunks(STATES))
                 {
-                    if units.gaps[gap] == Gap::Free {
+                    if gaps.get(gap) == Gap::Free {
                         probabilities[units.starts[gap]] = (states[END] + states[SINGLE]).min(1.0);
                     }
                 }
             }
             if self.phrases.has_removed {
                 let spans = &mut Vec::new();
-                let mut refiner = Refiner { segmenter: self, codes, units, spans };
+                let mut refiner = Refiner { segmenter: self, codes, units, gaps, spans };
                 refiner.for_each_forced_cut(&tokens, |at| probabilities[at] = 1.0);
             }
         }

@@ -127,7 +127,9 @@ impl Segmenter {
     pub fn cut_with<'a>(&self, text: &'a str, mode: Mode) -> Vec<&'a str> {
         Scratch::with(|scratch, spans| {
             self.push_spans(text, 0..text.end(), mode, scratch, spans);
-            spans.iter().map(|&[start, end]| &text[start..end]).collect()
+            // SAFETY: a span runs from the offset of one of the text's characters to that of a later
+            // one, or to its end.
+            spans.iter().map(|&[start, end]| unsafe { text.get_unchecked(start..end) }).collect()
         })
     }
 

@@ -7,15 +7,17 @@ use super::{Mode, Segmenter, Span};
 use crate::text::bits::set_bits;
 use crate::text::model::alphabet::{Class, shape};
 use crate::text::model::lexicon::MAX_WORD;
+use crate::text::rules::gaps::{Gap, Gaps};
 use crate::text::rules::phrases::Mark;
 use crate::text::rules::unicode::cluster_end;
-use crate::text::rules::units::{Gap, Units};
+use crate::text::rules::units::Units;
 
 /// Takes tokens as ranges of units, and appends spans of code points.
 pub struct Refiner<'a> {
     pub segmenter: &'a Segmenter,
     pub codes: &'a [u32],
     pub units: &'a Units,
+    pub gaps: &'a Gaps,
     pub spans: &'a mut Vec<Span>,
 }
 
@@ -85,20 +87,14 @@ impl Refiner<'_> {
 
     /// The gaps that are not inside a number, a Latin word or a cluster.
     fn free_gaps(&self, gaps: Range<usize>) -> impl Iterator<Item = usize> + use<'_> {
-        gaps.filter(|&gap| self.is_between_units(gap))
-    }
-
-    /// Only the classical model has steps that are parts of units.
-    #[inline]
-    fn is_between_units(&self, gap: usize) -> bool {
-        self.units.inner_gaps.get(gap).is_none_or(|&inner| !inner)
+        gaps.filter(|&gap| !self.units.is_inner(gap))
     }
 
     /// The ends of the dictionary's and the user's words of two or more units that begin at `start`
     /// and end by `limit`, as a bit for each length.
     #[inline]
     fn word_lengths(&self, start: usize, limit: usize) -> u64 {
-        if !self.is_between_units(start) {
+        if self.units.is_inner(start) {
             return 0;
         }
         let Segmenter { model, phrases } = self.segmenter;
@@ -126,8 +122,8 @@ impl Refiner<'_> {
                 }
             }
         }
-        if !self.units.inner_gaps.is_empty() {
-            let inner = set_bits(lengths).filter(|len| !self.is_between_units(start + len));
+        if self.units.is_spelled_out {
+            let inner = set_bits(lengths).filter(|len| self.units.is_inner(start + len));
             lengths &= !inner.fold(0, |all, len| all | 1 << len);
         }
         lengths
@@ -149,7 +145,7 @@ impl Refiner<'_> {
 
     /// A token as it is if it is a known word, or else the longest known words that spell it.
     fn push_known_words(&mut self, token: Range<usize>, then: Mode) {
-        if self.units.gaps[token.start + 1..token.end].iter().all(|&gap| gap == Gap::Join) {
+        if (token.start + 1..token.end).all(|gap| self.gaps.get(gap) == Gap::Join) {
             return self.push_token(token, then);
         }
         let mut start = token.start;

@@ -5,9 +5,12 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x64, u32x16};
 
-use crate::simd::dispatch;
+use crate::simd::{dispatch, load_partial};
 use crate::text::bits::lowest;
+use crate::text::lookup::table::prefetch;
+use crate::text::model::alphabet::{Alphabet, Class};
 use crate::text::pages::Padded;
+use crate::text::rules::phrases::Phrases;
 use crate::text::rules::unicode::{Kind, is_common_ideograph, kind};
 
 /// A text to cut: a `str`, with offsets in bytes, or code points, which may be lone surrogates.
@@ -36,7 +39,6 @@ pub trait Text: Sync {
 #[doc(hidden)]
 #[derive(Default)]
 pub struct Buffers {
-    bytes: Padded<u8>,
     codes: Padded<u32>,
     offsets: Padded<usize>,
 }
@@ -83,31 +85,23 @@ impl Text for str {
         range: Range<usize>,
         buffers: &'a mut Buffers,
     ) -> (&'a [u32], Option<&'a [usize]>) {
-        let (text, Buffers { bytes, codes, offsets }) = (&self.as_bytes()[range], buffers);
-        let bytes = bytes.resize(text.len());
-        bytes[..text.len()].copy_from_slice(text);
-        // The end reads as one more character, which gives it an offset.
-        bytes[text.len()] = 0;
+        let (text, Buffers { codes, offsets }) = (&self.as_bytes()[range], buffers);
         let room = (codes.resize(text.len()), offsets.resize(text.len()));
-        let count = dispatch!(simd => decode_utf8(simd, bytes, text.len(), room.0, room.1));
+        let count = dispatch!(simd => decode_utf8(simd, text, room.0, room.1));
         (&codes[..count], Some(&offsets.padded()[..=count]))
     }
 }
 
-/// Writes the code points of `len` bytes of valid UTF-8 and their offsets, sixteen at a time, and
-/// returns how many there are. Every slice is padded.
+/// Writes the code points of valid UTF-8 and their offsets to padded slices, sixteen at a time, and
+/// returns how many there are. The end reads as one more, which gives it an offset.
 #[inline(always)]
-fn decode_utf8<S: Simd>(
-    simd: S,
-    bytes: &[u8],
-    len: usize,
-    codes: &mut [u32],
-    offsets: &mut [usize],
-) -> usize {
+fn decode_utf8<S: Simd>(simd: S, bytes: &[u8], codes: &mut [u32], offsets: &mut [usize]) -> usize {
     let lanes = u8x64::from_fn(simd, |lane| lane as u8);
     let (mut at, mut count) = (0, 0);
     loop {
-        let window = u8x64::from_slice(simd, &bytes[at..at + 64]);
+        // The processor does not look ahead of a partial load by itself.
+        prefetch(bytes.as_ptr().wrapping_add(at + 512));
+        let window = load_partial(simd, &bytes[at..]);
         let is_first = (window & 0xC0).simd_ne(0x80);
         let starts = lanes.compress_merge(is_first, 64);
         // Each lane gets the four bytes from its character's first on, the first the highest.
@@ -123,8 +117,9 @@ fn decode_utf8<S: Simd>(
             *offset = at + usize::from(start);
         }
         let next = at + usize::from(starts[16]);
-        if next > len {
-            return count + (is_first.to_bitmask() & lowest(len - at)).count_ones() as usize;
+        if next > bytes.len() {
+            return count
+                + (is_first.to_bitmask() & lowest(bytes.len() - at)).count_ones() as usize;
         }
         (at, count) = (next, count + 16);
     }
@@ -132,34 +127,39 @@ fn decode_utf8<S: Simd>(
 
 /// Where a segmenter's tokens on one side never depend on the text on the other.
 #[derive(Clone, Copy)]
-pub struct Breaks {
-    pub after_full_stop: bool,
-    pub after_blank: bool,
+pub struct Breaks<'a> {
+    pub alphabet: &'a Alphabet,
+    pub phrases: &'a Phrases,
 }
 
 /// Blocks are at least this long, and little longer in ordinary text, so that they stay in cache.
 const BLOCK: usize = 2048;
 
-impl Breaks {
+impl Breaks<'_> {
     fn between(self, [earlier, before]: [u32; 2], after: u32) -> bool {
         match char::from_u32(before) {
             // A few characters, all of this kind, take the next one into their cluster.
             Some('。') => {
-                self.after_full_stop && is_common_ideograph(after) && kind(earlier) != Kind::Other
+                let class = self.alphabet.plain(before).map(|symbol| self.alphabet.class(symbol));
+                let closes = class == Some(Class::FullStop) && !self.phrases.has_full_stop;
+                closes && is_common_ideograph(after) && kind(earlier) != Kind::Other
             }
             Some('\n') => kind(after) != Kind::Space,
-            Some(' ' | '\u{3000}') => self.after_blank && kind(after) != Kind::Space,
+            Some(' ' | '\u{3000}') => !self.phrases.has_blank && kind(after) != Kind::Space,
             _ => false,
         }
     }
 
     /// The first break more than `least` past `start`, or `end`.
+    #[inline]
     pub fn next<T: Text + ?Sized>(self, text: &T, start: usize, least: usize, end: usize) -> usize {
-        if end - start <= least {
-            return end;
-        }
+        if end - start <= least { end } else { self.first_in(text, start + least, end) }
+    }
+
+    #[inline(never)]
+    fn first_in<T: Text + ?Sized>(self, text: &T, start: usize, end: usize) -> usize {
         let mut before = [0; 2];
-        let mut codes = text.codes_from(start + least).take_while(|&(at, _)| at < end);
+        let mut codes = text.codes_from(start).take_while(|&(at, _)| at < end);
         let found = codes.find(|&(_, code)| {
             let next = [before[1], code];
             self.between(std::mem::replace(&mut before, next), code)

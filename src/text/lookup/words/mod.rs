@@ -2,12 +2,16 @@
 //!
 //! A word is found by a hash of all its letters, after a small filter has cleared most places.
 
+mod pairs;
 mod prefix;
 mod search;
 
 use super::table::Table;
-use prefix::{BEGINS_WORD, HEAD, IS_WORD, Prefix, SHORT};
-pub use search::{LOOK_AHEAD, Letter, MAX_PLACES, Search};
+use pairs::Pairs;
+pub use pairs::SURE;
+pub use prefix::LANES;
+use prefix::{BEGINS_WORD, HEAD, IS_WORD, Letter, Prefix, SHORT};
+pub use search::{MAX_PLACES, Search};
 
 /// How many bits a word's value has. Two words are taken to be equal if the other 50 bits of their
 /// hashes are.
@@ -18,8 +22,9 @@ const FEWEST_CELLS: usize = 256;
 #[derive(Clone)]
 pub struct Words<L> {
     table: Table<VALUE_BITS>,
-    /// A Bloom filter of the words and their prefixes. Its length is a power of two.
+    /// A Bloom filter of the words and their prefixes, but for `pairs`. Its length is a power of two.
     filter: Vec<u32>,
+    pairs: Pairs,
     /// The words end to end, by length. No search reads them.
     spellings: Vec<Vec<L>>,
     /// How many claims the filter holds. It has a cell for each.
@@ -31,7 +36,14 @@ impl<L: Letter> Words<L> {
     pub fn with_capacity(words: usize) -> Self {
         let filter = vec![0; words.clamp(FEWEST_CELLS, 1 << 30).next_power_of_two()];
         let table = Table::with_capacity(words);
-        Self { table, filter, spellings: Vec::new(), claims: 0, shortest: HEAD }
+        Self {
+            table,
+            filter,
+            pairs: Pairs::with_capacity(0),
+            spellings: Vec::new(),
+            claims: 0,
+            shortest: HEAD,
+        }
     }
 
     #[inline(always)]
@@ -50,7 +62,11 @@ impl<L: Letter> Words<L> {
 
     #[inline]
     fn value_of(&self, word: Prefix) -> u16 {
-        let is_likely = word.len >= self.shortest && self.says(word, IS_WORD, word);
+        let is_likely = word.len >= self.shortest
+            && match word.len {
+                2 => self.pairs.may_hold(word.for_filter),
+                _ => self.says(word, IS_WORD, word),
+            };
         if is_likely { self.table.get(word.for_table) as u16 } else { 0 }
     }
 
@@ -77,18 +93,33 @@ impl<L: Letter> Words<L> {
 
     #[inline]
     pub fn set(&mut self, word: &[L], value: u16) {
-        let hash = Self::mark(&mut self.filter, word);
-        if self.table.set(hash, u64::MAX, value.into()) {
-            if self.spellings.len() < word.len() {
-                self.spellings.resize(word.len(), Vec::new());
-            }
-            self.spellings[word.len() - 1].extend_from_slice(word);
-            self.shortest = self.shortest.min(word.len());
-            self.claims += 1 + word.len().saturating_sub(SHORT);
-            if self.claims > self.filter.len() {
-                self.widen_filter();
-            }
+        let hash = match *word {
+            [first, second] => self.pairs.set([first, second], value),
+            _ => Self::mark(&mut self.filter, word),
+        };
+        if !self.table.set(hash, u64::MAX, value.into()) {
+            return;
         }
+        if self.spellings.len() < word.len() {
+            self.spellings.resize(word.len(), Vec::new());
+        }
+        self.spellings[word.len() - 1].extend_from_slice(word);
+        self.shortest = self.shortest.min(word.len());
+        self.claims += usize::from(word.len() != 2) + word.len().saturating_sub(SHORT);
+        if self.claims > self.filter.len() {
+            self.widen_filter();
+        } else if word.len() == 2 && self.spellings[1].len() / 2 > self.pairs.capacity() {
+            self.widen_pairs();
+        }
+    }
+
+    #[cold]
+    fn widen_pairs(&mut self) {
+        let mut pairs = Pairs::with_capacity(2 * self.pairs.capacity());
+        for &pair in self.spellings[1].as_chunks().0 {
+            pairs.set(pair, self.get(pair.into_iter()));
+        }
+        self.pairs = pairs;
     }
 
     /// Enters a word and its prefixes in a filter, and returns its hash for the table.
@@ -109,16 +140,19 @@ impl<L: Letter> Words<L> {
     #[cold]
     fn widen_filter(&mut self) {
         let mut filter = vec![0; self.claims.next_power_of_two()];
-        for (word, _) in self.iter() {
+        for word in self.words().filter(|word| word.len() != 2) {
             Self::mark(&mut filter, word);
         }
         self.filter = filter;
     }
 
+    fn words(&self) -> impl Iterator<Item = &[L]> {
+        (1..).zip(&self.spellings).flat_map(|(len, letters)| letters.chunks(len))
+    }
+
     /// Every word that was ever set, and its value.
     pub fn iter(&self) -> impl Iterator<Item = (&[L], u16)> {
-        let words = (1..).zip(&self.spellings).flat_map(|(len, letters)| letters.chunks(len));
-        words.map(|word| (word, self.get(word.iter().copied())))
+        self.words().map(|word| (word, self.get(word.iter().copied())))
     }
 }
 

@@ -1,7 +1,7 @@
 //! How the first letters of a word are hashed, one place at a time or sixteen.
 
 use fearless_simd::prelude::*;
-use fearless_simd::u32x16;
+use fearless_simd::{u16x16, u32x16};
 
 /// Words of up to this many letters are sought in vectors, and longer ones a letter at a time.
 pub const SHORT: usize = 4;
@@ -14,7 +14,33 @@ pub const HEAD: usize = 3;
 pub const IS_WORD: u32 = 0x85EB_CA6B;
 pub const BEGINS_WORD: u32 = 0xC2B2_AE35;
 const BIT_SHIFTS: [u32; 3] = [27, 22, 17];
-const FILTER_MULTIPLIER: u32 = 0x9E37_79B1;
+/// A hash for the filter begins as a weighted sum, so that no letter waits for the one before.
+const FILTER_MULTIPLIERS: [u32; SHORT + 1] =
+    [0x9E37_79B1, 0x9E37_79B1 << 16, 0x846C_A68B, 0x2C1B_3C6D, 0xED5A_D4BB];
+
+const TABLE_MULTIPLIERS: [u64; 3] =
+    [0x9E37_79B9_7F4A_7C15, 0xD6E8_FEB8_6659_FD93, 0xA076_1D64_78BD_642F];
+
+pub const LANES: usize = 16;
+
+pub trait Letter: bytemuck::Pod + Into<u32> {
+    fn sixteen<S: Simd>(simd: S, letters: &[Self; LANES]) -> u32x16<S>;
+}
+
+impl Letter for u16 {
+    #[inline(always)]
+    fn sixteen<S: Simd>(simd: S, letters: &[Self; LANES]) -> u32x16<S> {
+        let (low, high) = u16x16::load_array_ref(simd, letters).widen();
+        low.combine(high)
+    }
+}
+
+impl Letter for u32 {
+    #[inline(always)]
+    fn sixteen<S: Simd>(simd: S, letters: &[Self; LANES]) -> u32x16<S> {
+        u32x16::load_array_ref(simd, letters)
+    }
+}
 
 /// The hashes of the first letters of a word.
 #[derive(Clone, Copy)]
@@ -27,16 +53,24 @@ pub struct Prefix {
 }
 
 impl Prefix {
-    pub const EMPTY: Self = Self { len: 0, for_table: 1, for_filter: 1, for_cell: 0 };
+    pub const EMPTY: Self = Self { len: 0, for_table: 0, for_filter: 0, for_cell: 0 };
 
     #[inline(always)]
-    pub fn then(self, letter: impl Into<u32>) -> Self {
+    pub fn then<L: Letter>(self, letter: L) -> Self {
         let (letter, len) = (letter.into(), self.len + 1);
-        let for_table = self.for_table.rotate_left(32) ^ u64::from(letter);
-        let for_filter = (self.for_filter.rotate_left(15) ^ letter).wrapping_mul(FILTER_MULTIPLIER);
+        let for_table = if len <= SHORT {
+            let placed = u128::from(letter) << (8 * size_of::<L>() * self.len);
+            self.for_table.wrapping_add(weigh(placed, 1))
+        } else {
+            (self.for_table.rotate_left(32) ^ u64::from(letter)).wrapping_mul(TABLE_MULTIPLIERS[0])
+        };
+        let for_filter = match FILTER_MULTIPLIERS.get(self.len) {
+            Some(&by) => self.for_filter.wrapping_add(letter.wrapping_mul(by)),
+            None => (self.for_filter.rotate_left(15) ^ letter).wrapping_mul(FILTER_MULTIPLIERS[0]),
+        };
         Self {
             len,
-            for_table: for_table.wrapping_mul(0x9E37_79B9_7F4A_7C15),
+            for_table,
             for_filter,
             for_cell: if len > HEAD && len <= SHORT { self.for_cell } else { for_filter },
         }
@@ -49,16 +83,47 @@ impl Prefix {
     }
 }
 
-/// [`Prefix::then`] for the filter's hashes of sixteen places.
+/// The table's hash of a short word is a weighted sum, so it needs no step for each letter.
 #[inline(always)]
-pub fn lengthen<S: Simd>(hashes: u32x16<S>, letters: u32x16<S>) -> u32x16<S> {
-    ((hashes << 15 | hashes >> 17) ^ letters) * FILTER_MULTIPLIER
+fn weigh(letters: u128, len: usize) -> u64 {
+    let parts = [letters as u64, (letters >> 64) as u64, len as u64];
+    parts
+        .iter()
+        .zip(TABLE_MULTIPLIERS)
+        .fold(0, |sum, (part, by)| sum.wrapping_add(part.wrapping_mul(by)))
+}
+
+/// [`Prefix::for_table`] of the first `len` of these letters.
+#[inline(always)]
+pub fn short_hash<L: Letter>(letters: &[L], len: usize) -> u64 {
+    let bits = 8 * size_of::<L>();
+    let masks: &[u128; SHORT + 1] = &const {
+        let (mut masks, mut len) = ([0; _], 1);
+        while len <= SHORT {
+            masks[len] = u128::MAX >> (128 - 8 * size_of::<L>() * len);
+            len += 1;
+        }
+        masks
+    };
+    let placed = (0..SHORT).fold(0, |all, at| all | u128::from(letters[at].into()) << (bits * at));
+    weigh(placed & masks[len], len)
+}
+
+/// [`Prefix::for_filter`] of one to five letters from sixteen places, given those and the next sixteen.
+#[inline(always)]
+pub fn filter_hashes<S: Simd>(here: u32x16<S>, next: u32x16<S>) -> [u32x16<S>; SHORT + 1] {
+    let one = here * FILTER_MULTIPLIERS[0];
+    let two = one + here.slide::<1>(next) * FILTER_MULTIPLIERS[1];
+    let three = two + here.slide::<2>(next) * FILTER_MULTIPLIERS[2];
+    let four = three + here.slide::<3>(next) * FILTER_MULTIPLIERS[3];
+    [one, two, three, four, four + here.slide::<4>(next) * FILTER_MULTIPLIERS[4]]
 }
 
 /// A bit for each of sixteen cells that has its hash's [`Prefix::bits`].
 #[inline(always)]
-pub fn claimed<S: Simd>(cells: u32x16<S>, hashes: u32x16<S>, claim: u32) -> u64 {
-    let (mixed, [first, second, third]) = (hashes * claim, BIT_SHIFTS);
+pub fn claimed<S: Simd>(cells: u32x16<S>, hashes: &[u32; LANES], claim: u32) -> u64 {
+    let (mixed, [first, second, third]) =
+        (u32x16::load_array_ref(cells.simd, hashes) * claim, BIT_SHIFTS);
     let all = cells >> (mixed >> first) & cells >> (mixed >> second & 31);
     (all & cells >> (mixed >> third & 31) & 1).simd_ne(0).to_bitmask()
 }

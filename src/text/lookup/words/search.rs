@@ -1,36 +1,16 @@
 //! Finding every word in a stretch of text.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{u16x16, u32x16};
 
-use super::prefix::{BEGINS_WORD, HEAD, IS_WORD, Prefix, SHORT, claimed, lengthen};
-use super::{Words, cell_shift};
+use super::Words;
+use super::prefix::{
+    BEGINS_WORD, IS_WORD, LANES, Letter, Prefix, SHORT, claimed, filter_hashes, short_hash,
+};
+use crate::simd::gather;
 use crate::text::bits::{lowest, set_bits};
 
 /// The most places that one search covers.
 pub const MAX_PLACES: usize = 288;
-/// How many letters must follow the last place of a search.
-pub const LOOK_AHEAD: usize = LANES + SHORT;
-const LANES: usize = 16;
-
-pub trait Letter: Copy + Into<u32> {
-    fn sixteen<S: Simd>(simd: S, letters: &[Self]) -> u32x16<S>;
-}
-
-impl Letter for u16 {
-    #[inline(always)]
-    fn sixteen<S: Simd>(simd: S, letters: &[Self]) -> u32x16<S> {
-        let (low, high) = u16x16::from_slice(simd, &letters[..LANES]).widen();
-        low.combine(high)
-    }
-}
-
-impl Letter for u32 {
-    #[inline(always)]
-    fn sixteen<S: Simd>(simd: S, letters: &[Self]) -> u32x16<S> {
-        u32x16::from_slice(simd, &letters[..LANES])
-    }
-}
 
 /// Some letters of a text that the filter takes for a word.
 #[derive(Clone, Copy, Default)]
@@ -40,16 +20,26 @@ pub struct Lead {
     pub len: u16,
 }
 
-type Cells = [[[u32; LANES]; MAX_PLACES / LANES]; HEAD];
+/// What is known of sixteen places.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(64))]
+struct Sieve {
+    hashes: [[u32; LANES]; SHORT + 1],
+    /// The bits of the first two letters together.
+    both: [u32; LANES],
+    /// A bit for each likely short word, by length and lane.
+    short: u64,
+    /// A bit for each lane where a longer word may begin.
+    long: u64,
+}
 
 /// Working space for a search, and what it found.
-#[repr(C, align(64))]
 pub struct Search {
-    /// For each length and place, the number of its cell and then the cell.
-    cells: Cells,
+    sieves: [Sieve; MAX_PLACES / LANES],
     /// For each likely short word, its number among all that could be: by vector, length and lane.
     hits: [u16; MAX_PLACES * SHORT + HITS_AT_ONCE],
     leads: Vec<Lead>,
+    sure: [u16; (MAX_PLACES / LANES).next_multiple_of(4)],
 }
 
 /// A vector seldom has more hits, so listing this many takes no branch that is hard to predict.
@@ -57,98 +47,112 @@ const HITS_AT_ONCE: usize = 6;
 
 impl Default for Search {
     fn default() -> Self {
-        Self { cells: [[[0; _]; _]; _], hits: [0; _], leads: Vec::new() }
+        Self { sieves: [Sieve::default(); _], hits: [0; _], leads: Vec::new(), sure: [0; _] }
     }
 }
 
 impl Search {
+    /// A bit for each of 64 places that surely begins a word of two letters whose value is
+    /// [`SURE`](super::SURE). Such a word is no lead.
+    #[inline(always)]
+    pub fn sure(&self, index: usize) -> u64 {
+        self.sure.as_chunks::<4>().0[index]
+            .iter()
+            .rev()
+            .fold(0, |all, &bits| all << LANES | u64::from(bits))
+    }
+
     pub fn leads(&self) -> &[Lead] {
         &self.leads
     }
 }
 
 impl<L: Letter> Words<L> {
-    /// Lists what may be words at the first `places` letters, and sends for their values.
+    /// Lists what may be words at the first `places` letters, and sends for their values. The letters
+    /// go on for a whole vector after the one with the last place.
     #[inline(always)]
     pub fn search<S: Simd>(&self, simd: S, letters: &[L], places: usize, search: &mut Search) {
-        let Search { cells, hits, leads } = search;
-        self.read_cells(simd, letters, places, cells);
+        // Each loop has a short chain of dependent steps, so that many of its rounds run at once.
+        let vectors = letters.as_chunks().0[..=places.div_ceil(LANES)].windows(2);
+        for (sieve, vectors) in search.sieves.iter_mut().zip(vectors) {
+            let (here, next) = (L::sixteen(simd, &vectors[0]), L::sixteen(simd, &vectors[1]));
+            for (hashes, slots) in filter_hashes(here, next).into_iter().zip(&mut sieve.hashes) {
+                hashes.store_array(slots);
+            }
+            (here | here.slide::<1>(next)).store_array(&mut sieve.both);
+        }
+        self.sift(simd, places, search);
+        self.list(letters, places, search);
+    }
+
+    /// Asks the filters about every place.
+    #[inline(always)]
+    fn sift<S: Simd>(&self, simd: S, places: usize, search: &mut Search) {
+        let (filter, sieves) = (&self.filter[..], &mut search.sieves[..places.div_ceil(LANES)]);
+        for Sieve { hashes: [.., three, four, five], short, long, .. } in &mut *sieves {
+            let cells = gather(simd, filter, three);
+            *short = claimed(cells, three, IS_WORD) << (2 * LANES)
+                | claimed(cells, four, IS_WORD) << (3 * LANES);
+            *long = claimed(cells, five, BEGINS_WORD);
+        }
+        search.sure = [0; _];
+        if self.shortest <= 2 {
+            for (Sieve { hashes: [_, two, ..], both, short, .. }, sure) in
+                sieves.iter_mut().zip(&mut search.sure)
+            {
+                let (is_sure, is_likely) = self.pairs.find(simd, two, both);
+                (*sure, *short) = (is_sure as u16, *short | is_likely << LANES);
+            }
+        }
+        if self.shortest <= 1 {
+            for Sieve { hashes: [one, ..], short, .. } in sieves {
+                *short |= claimed(gather(simd, filter, one), one, IS_WORD);
+            }
+        }
+    }
+
+    /// Makes a lead of each likely word.
+    #[inline(always)]
+    fn list(&self, letters: &[L], places: usize, search: &mut Search) {
+        let Search { sieves, hits, leads, .. } = search;
         leads.clear();
-        let mut count = 0;
-        for index in 0..places.div_ceil(LANES) {
-            let first = index * LANES;
-            let (short, long) = self.sift(simd, &letters[first..][..LOOK_AHEAD], cells, index);
+        let (mut first, mut count) = (0, 0);
+        for &Sieve { short, long, .. } in &sieves[..places.div_ceil(LANES)] {
             let in_range = lowest((places - first).min(LANES));
-            count += list_bits(
-                short & (in_range * 0x0001_0001_0001_0001),
-                first * SHORT,
-                &mut hits[count..],
-            );
-            for lane in set_bits(long & in_range) {
-                self.follow(letters, first + lane, leads);
+            let short = short & (in_range * 0x0001_0001_0001_0001);
+            count += list_bits(short, first * SHORT, &mut hits[count..]);
+            if long & in_range != 0 {
+                self.follow(letters, first, long & in_range, leads);
             }
+            first += LANES;
         }
-        let table = self.table.reader();
-        for &hit in &hits[..count] {
-            let lead = short_lead(letters, hit.into());
-            table.prefetch(lead.hash);
-            leads.push(lead);
+        let (table, listed) = (self.table.reader(), leads.len());
+        leads.reserve(count);
+        for (slot, &hit) in leads.spare_capacity_mut().iter_mut().zip(&hits[..count]) {
+            table.prefetch(slot.write(short_lead(letters, hit.into())).hash);
         }
+        // SAFETY: the loop has written that many items after the last.
+        unsafe { leads.set_len(listed + count) };
     }
 
-    #[inline(always)]
-    fn read_cells<S: Simd>(&self, simd: S, letters: &[L], places: usize, cells: &mut Cells) {
-        let (filter, shortest) = (&self.filter[..], self.shortest.min(HEAD));
-        for index in 0..places.div_ceil(LANES) {
-            let ahead = &letters[index * LANES..][..LOOK_AHEAD];
-            let mut hashes = u32x16::splat(simd, Prefix::EMPTY.for_filter);
-            for (len, cells) in (1..).zip(&mut *cells) {
-                hashes = lengthen(hashes, L::sixteen(simd, &ahead[len - 1..]));
-                if len >= shortest {
-                    (hashes >> cell_shift(filter)).store_slice(&mut cells[index]);
-                }
-            }
-        }
-        for cells in &mut cells[shortest - 1..] {
-            let eights = cells.as_flattened_mut().as_chunks_mut::<8>().0;
-            for eight in &mut eights[..places.div_ceil(8)] {
-                // Unchecked, this would become a gather instruction, which many processors run slowly.
-                eight.iter_mut().for_each(|cell| *cell = filter[*cell as usize]);
-            }
-        }
-    }
-
-    /// For the places of one vector: a bit for each likely short word, by length and lane, and one for
-    /// each lane where a longer word may begin.
-    #[inline(always)]
-    fn sift<S: Simd>(&self, simd: S, ahead: &[L], cells: &Cells, index: usize) -> (u64, u64) {
-        let (mut hashes, mut short) = (u32x16::splat(simd, Prefix::EMPTY.for_filter), 0);
-        for len in 1..=SHORT {
-            hashes = lengthen(hashes, L::sixteen(simd, &ahead[len - 1..]));
-            if len >= self.shortest.min(HEAD) {
-                let cells = u32x16::load_array_ref(simd, &cells[len.min(HEAD) - 1][index]);
-                short |= claimed(cells, hashes, IS_WORD) << (LANES * (len - 1));
-            }
-        }
-        hashes = lengthen(hashes, L::sixteen(simd, &ahead[SHORT..]));
-        (short, claimed(u32x16::load_array_ref(simd, &cells[HEAD - 1][index]), hashes, BEGINS_WORD))
-    }
-
-    /// Lists the likely words of more than [`SHORT`] letters at one place.
+    /// Lists the likely words of more than [`SHORT`] letters at some lanes of a vector.
+    #[cold]
     #[inline(never)]
-    fn follow(&self, letters: &[L], start: usize, leads: &mut Vec<Lead>) {
-        let (short, rest) = letters[start..].split_at(SHORT);
-        let mut prefix = short.iter().copied().fold(Prefix::EMPTY, Prefix::then);
-        for &letter in rest {
-            let Some(next) = self.go_on(prefix, letter) else { return };
-            prefix = next;
-            if self.says(next, IS_WORD, next) {
-                self.table.reader().prefetch(next.for_table);
-                leads.push(Lead {
-                    hash: next.for_table,
-                    start: start as u16,
-                    len: next.len as u16,
-                });
+    fn follow(&self, letters: &[L], first: usize, lanes: u64, leads: &mut Vec<Lead>) {
+        for start in set_bits(lanes).map(|lane| first + lane) {
+            let (short, rest) = letters[start..].split_at(SHORT);
+            let mut prefix = short.iter().copied().fold(Prefix::EMPTY, Prefix::then);
+            for &letter in rest {
+                let Some(next) = self.go_on(prefix, letter) else { break };
+                prefix = next;
+                if self.says(next, IS_WORD, next) {
+                    self.table.reader().prefetch(next.for_table);
+                    leads.push(Lead {
+                        hash: next.for_table,
+                        start: start as u16,
+                        len: next.len as u16,
+                    });
+                }
             }
         }
     }
@@ -176,16 +180,11 @@ fn list_bits(mut bits: u64, base: usize, list: &mut [u16]) -> usize {
     }
 }
 
-/// Hashing every length and picking one takes no branch.
 #[inline(always)]
 fn short_lead<L: Letter>(letters: &[L], hit: usize) -> Lead {
-    let (start, last) = (hit / (LANES * SHORT) * LANES + hit % LANES, hit / LANES % SHORT);
-    let (mut prefix, mut hashes) = (Prefix::EMPTY, [0; SHORT]);
-    for (hash, &letter) in hashes.iter_mut().zip(&letters[start..][..SHORT]) {
-        prefix = prefix.then(letter);
-        *hash = prefix.for_table;
-    }
-    Lead { hash: hashes[last], start: start as u16, len: last as u16 + 1 }
+    let (start, len) = (hit / (LANES * SHORT) * LANES + hit % LANES, hit / LANES % SHORT + 1);
+    let hash = short_hash(&letters[start..start + SHORT], len);
+    Lead { hash, start: start as u16, len: len as u16 }
 }
 
 #[cfg(test)]
@@ -211,7 +210,7 @@ mod tests {
             }
             for places in [0, 1, 15, 16, 17, 100, MAX_PLACES] {
                 let text: Vec<u16> =
-                    (0..places + LOOK_AHEAD).map(|_| random.random_range(1..5)).collect();
+                    (0..places + 2 * LANES).map(|_| random.random_range(1..5)).collect();
                 let spans = (0..places).flat_map(|start| (1..9).map(move |len| (start, len)));
                 let expected: Vec<_> = spans
                     .filter(|&(start, len)| listed.contains(&text[start..start + len]))
@@ -219,6 +218,11 @@ mod tests {
                 at_every_level(|| {
                     let (mut search, mut found) = (Search::default(), Vec::new());
                     dispatch!(simd => words.search(simd, &text, places, &mut search));
+                    for start in
+                        (0..places).filter(|start| search.sure(start / 64) >> (start % 64) & 1 != 0)
+                    {
+                        found.push((start, 2));
+                    }
                     for &lead in search.leads() {
                         if dispatch!(simd => words.confirm(simd, lead)) != 0 {
                             found.push((usize::from(lead.start), usize::from(lead.len)));
