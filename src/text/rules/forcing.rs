@@ -63,9 +63,10 @@ impl Matcher {
                 self.confirm(simd, phrases, inner);
                 let lengths = self.lengths.as_chunks().0;
                 for (index, found) in (0..CHUNK / WORD).zip(&mut self.found[first / WORD..]) {
-                    let inner_ends = word_from(&inner[index..], |&bits| bits, 2);
-                    let pairs = self.search.sure(index) & !(inner[index] | inner_ends);
-                    *found = choose(pairs, self.confirmed[index], &lengths[index], &mut free_from);
+                    let [singles, pairs] = self.search.sure()[index];
+                    let fit = |len| !(inner[index] | word_from(&inner[index..], |&bits| bits, len));
+                    let sure = [singles & fit(1), pairs & fit(2)];
+                    *found = choose(sure, self.confirmed[index], &lengths[index], &mut free_from);
                 }
                 first += places;
                 if first == text.len() {
@@ -115,10 +116,15 @@ impl Matcher {
 }
 
 /// Takes the words at 64 places from left to right, leaving out those that overlap the one before.
-/// There are words of two letters at `pairs`, and of the given lengths at `others`. `free_from` is
+/// There are words of one letter, of two, and of the given lengths at `others`. `free_from` is
 /// where the last word taken ends, counted from the first of these places and then from the next 64.
 #[inline(always)]
-fn choose(pairs: u64, others: u64, lengths: &[u16; WORD], free_from: &mut isize) -> Forced {
+fn choose(
+    [singles, pairs]: [u64; 2],
+    others: u64,
+    lengths: &[u16; WORD],
+    free_from: &mut isize,
+) -> Forced {
     let (mut starts, mut found) = (pairs | others, Forced::default());
     let (mut inside, mut end) = (0, *free_from);
     loop {
@@ -134,8 +140,12 @@ fn choose(pairs: u64, others: u64, lengths: &[u16; WORD], free_from: &mut isize)
         found.joined |= taken << 1;
         found.cut |= taken | taken << 2;
         if other == WORD {
-            *free_from =
-                end.max(WORD as isize + 1 - taken.leading_zeros() as isize) - WORD as isize;
+            // A word of one letter is in no other's way.
+            let singles = singles & !(pairs | others | found.joined);
+            found.cut |= singles | singles << 1;
+            let after =
+                |starts: u64, len| (WORD - 1 + len) as isize - starts.leading_zeros() as isize;
+            *free_from = end.max(after(taken, 2)).max(after(singles, 1)) - WORD as isize;
             return found;
         }
         found.cut |= 1 << other;

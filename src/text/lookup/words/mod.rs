@@ -2,13 +2,13 @@
 //!
 //! A word is found by a hash of all its letters, after a small filter has cleared most places.
 
-mod pairs;
+mod brief;
 mod prefix;
 mod search;
 
 use super::table::Table;
-use pairs::Pairs;
-pub use pairs::SURE;
+use brief::Brief;
+pub use brief::SURE;
 pub use prefix::LANES;
 use prefix::{BEGINS_WORD, HEAD, IS_WORD, Letter, Prefix, SHORT};
 pub use search::{MAX_PLACES, Search};
@@ -22,9 +22,10 @@ const FEWEST_CELLS: usize = 256;
 #[derive(Clone)]
 pub struct Words<L> {
     table: Table<VALUE_BITS>,
-    /// A Bloom filter of the words and their prefixes, but for `pairs`. Its length is a power of two.
+    /// A Bloom filter of the longer words and their prefixes. Its length is a power of two.
     filter: Vec<u32>,
-    pairs: Pairs,
+    /// The filters of the words that are shorter than [`HEAD`], by length.
+    brief: [Brief; HEAD - 1],
     /// The words end to end, by length. No search reads them.
     spellings: Vec<Vec<L>>,
     /// How many claims the filter holds. It has a cell for each.
@@ -39,7 +40,7 @@ impl<L: Letter> Words<L> {
         Self {
             table,
             filter,
-            pairs: Pairs::with_capacity(0),
+            brief: std::array::from_fn(|_| Brief::with_capacity(0)),
             spellings: Vec::new(),
             claims: 0,
             shortest: HEAD,
@@ -63,9 +64,9 @@ impl<L: Letter> Words<L> {
     #[inline]
     fn value_of(&self, word: Prefix) -> u16 {
         let is_likely = word.len >= self.shortest
-            && match word.len {
-                2 => self.pairs.may_hold(word.for_filter),
-                _ => self.says(word, IS_WORD, word),
+            && match self.brief.get(word.len - 1) {
+                Some(brief) => brief.may_hold(word.for_filter),
+                None => self.says(word, IS_WORD, word),
             };
         if is_likely { self.table.get(word.for_table) as u16 } else { 0 }
     }
@@ -87,15 +88,14 @@ impl<L: Letter> Words<L> {
 
     #[inline]
     pub fn prefetch(&self, word: &[L]) {
-        let word = word.iter().copied().fold(Prefix::EMPTY, Prefix::then);
-        self.table.reader().prefetch(word.for_table);
+        self.table.reader().prefetch(Prefix::of(word).for_table);
     }
 
     #[inline]
     pub fn set(&mut self, word: &[L], value: u16) {
-        let hash = match *word {
-            [first, second] => self.pairs.set([first, second], value),
-            _ => Self::mark(&mut self.filter, word),
+        let hash = match self.brief.get_mut(word.len() - 1) {
+            Some(brief) => brief.set(word, value),
+            None => Self::mark(&mut self.filter, word),
         };
         if !self.table.set(hash, u64::MAX, value.into()) {
             return;
@@ -105,21 +105,25 @@ impl<L: Letter> Words<L> {
         }
         self.spellings[word.len() - 1].extend_from_slice(word);
         self.shortest = self.shortest.min(word.len());
-        self.claims += usize::from(word.len() != 2) + word.len().saturating_sub(SHORT);
-        if self.claims > self.filter.len() {
-            self.widen_filter();
-        } else if word.len() == 2 && self.spellings[1].len() / 2 > self.pairs.capacity() {
-            self.widen_pairs();
+        if word.len() >= HEAD {
+            self.claims += 1 + word.len().saturating_sub(SHORT);
+            if self.claims > self.filter.len() {
+                self.widen_filter();
+            }
+        } else if self.spellings[word.len() - 1].len()
+            > word.len() * self.brief[word.len() - 1].capacity()
+        {
+            self.widen_brief(word.len());
         }
     }
 
     #[cold]
-    fn widen_pairs(&mut self) {
-        let mut pairs = Pairs::with_capacity(2 * self.pairs.capacity());
-        for &pair in self.spellings[1].as_chunks().0 {
-            pairs.set(pair, self.get(pair.into_iter()));
+    fn widen_brief(&mut self, len: usize) {
+        let mut brief = Brief::with_capacity(2 * self.brief[len - 1].capacity());
+        for word in self.spellings[len - 1].chunks(len) {
+            brief.set(word, self.value_of(Prefix::of(word)));
         }
-        self.pairs = pairs;
+        self.brief[len - 1] = brief;
     }
 
     /// Enters a word and its prefixes in a filter, and returns its hash for the table.
@@ -140,7 +144,7 @@ impl<L: Letter> Words<L> {
     #[cold]
     fn widen_filter(&mut self) {
         let mut filter = vec![0; self.claims.next_power_of_two()];
-        for word in self.words().filter(|word| word.len() != 2) {
+        for word in self.words().filter(|word| word.len() >= HEAD) {
             Self::mark(&mut filter, word);
         }
         self.filter = filter;
@@ -152,7 +156,7 @@ impl<L: Letter> Words<L> {
 
     /// Every word that was ever set, and its value.
     pub fn iter(&self) -> impl Iterator<Item = (&[L], u16)> {
-        self.words().map(|word| (word, self.get(word.iter().copied())))
+        self.words().map(|word| (word, self.value_of(Prefix::of(word))))
     }
 }
 

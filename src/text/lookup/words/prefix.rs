@@ -56,6 +56,11 @@ impl Prefix {
     pub const EMPTY: Self = Self { len: 0, for_table: 0, for_filter: 0, for_cell: 0 };
 
     #[inline(always)]
+    pub fn of<L: Letter>(letters: &[L]) -> Self {
+        letters.iter().copied().fold(Self::EMPTY, Self::then)
+    }
+
+    #[inline(always)]
     pub fn then<L: Letter>(self, letter: L) -> Self {
         let (letter, len) = (letter.into(), self.len + 1);
         let for_table = if len <= SHORT {

@@ -4,10 +4,10 @@ use fearless_simd::prelude::*;
 
 use super::Words;
 use super::prefix::{
-    BEGINS_WORD, IS_WORD, LANES, Letter, Prefix, SHORT, claimed, filter_hashes, short_hash,
+    BEGINS_WORD, HEAD, IS_WORD, LANES, Letter, Prefix, SHORT, claimed, filter_hashes, short_hash,
 };
 use crate::simd::gather;
-use crate::text::bits::{lowest, set_bits};
+use crate::text::bits::{WORD, lowest, set_bits};
 
 /// The most places that one search covers.
 pub const MAX_PLACES: usize = 288;
@@ -33,13 +33,15 @@ struct Sieve {
     long: u64,
 }
 
+type Sure = [[u64; HEAD - 1]; MAX_PLACES.div_ceil(WORD)];
+
 /// Working space for a search, and what it found.
 pub struct Search {
     sieves: [Sieve; MAX_PLACES / LANES],
     /// For each likely short word, its number among all that could be: by vector, length and lane.
     hits: [u16; MAX_PLACES * SHORT + HITS_AT_ONCE],
     leads: Vec<Lead>,
-    sure: [u16; (MAX_PLACES / LANES).next_multiple_of(4)],
+    sure: Sure,
 }
 
 /// A vector seldom has more hits, so listing this many takes no branch that is hard to predict.
@@ -47,19 +49,15 @@ const HITS_AT_ONCE: usize = 6;
 
 impl Default for Search {
     fn default() -> Self {
-        Self { sieves: [Sieve::default(); _], hits: [0; _], leads: Vec::new(), sure: [0; _] }
+        Self { sieves: [Sieve::default(); _], hits: [0; _], leads: Vec::new(), sure: [[0; _]; _] }
     }
 }
 
 impl Search {
-    /// A bit for each of 64 places that surely begins a word of two letters whose value is
-    /// [`SURE`](super::SURE). Such a word is no lead.
-    #[inline(always)]
-    pub fn sure(&self, index: usize) -> u64 {
-        self.sure.as_chunks::<4>().0[index]
-            .iter()
-            .rev()
-            .fold(0, |all, &bits| all << LANES | u64::from(bits))
+    /// For each 64 places, bits for those that begin a word of one letter whose value is
+    /// [`SURE`](super::SURE), and for those that begin one of two. Any other word is a lead.
+    pub fn sure(&self) -> &Sure {
+        &self.sure
     }
 
     pub fn leads(&self) -> &[Lead] {
@@ -95,19 +93,28 @@ impl<L: Letter> Words<L> {
                 | claimed(cells, four, IS_WORD) << (3 * LANES);
             *long = claimed(cells, five, BEGINS_WORD);
         }
-        search.sure = [0; _];
+        search.sure = [[0; _]; _];
         if self.shortest <= 2 {
-            for (Sieve { hashes: [_, two, ..], both, short, .. }, sure) in
-                sieves.iter_mut().zip(&mut search.sure)
-            {
-                let (is_sure, is_likely) = self.pairs.find(simd, two, both);
-                (*sure, *short) = (is_sure as u16, *short | is_likely << LANES);
-            }
+            self.sift_brief::<2, S>(simd, sieves, &mut search.sure);
         }
         if self.shortest <= 1 {
-            for Sieve { hashes: [one, ..], short, .. } in sieves {
-                *short |= claimed(gather(simd, filter, one), one, IS_WORD);
-            }
+            self.sift_brief::<1, S>(simd, sieves, &mut search.sure);
+        }
+    }
+
+    #[inline(always)]
+    fn sift_brief<const LEN: usize, S: Simd>(
+        &self,
+        simd: S,
+        sieves: &mut [Sieve],
+        sure: &mut Sure,
+    ) {
+        for (first, sieve) in (0..).step_by(LANES).zip(sieves) {
+            let letters = if LEN == 1 { &[0; LANES] } else { &sieve.both };
+            let (is_sure, is_likely) =
+                self.brief[LEN - 1].find(simd, &sieve.hashes[LEN - 1], letters);
+            sieve.short |= is_likely << ((LEN - 1) * LANES);
+            sure[first / WORD][LEN - 1] |= is_sure << (first % WORD);
         }
     }
 
@@ -141,7 +148,7 @@ impl<L: Letter> Words<L> {
     fn follow(&self, letters: &[L], first: usize, lanes: u64, leads: &mut Vec<Lead>) {
         for start in set_bits(lanes).map(|lane| first + lane) {
             let (short, rest) = letters[start..].split_at(SHORT);
-            let mut prefix = short.iter().copied().fold(Prefix::EMPTY, Prefix::then);
+            let mut prefix = Prefix::of(short);
             for &letter in rest {
                 let Some(next) = self.go_on(prefix, letter) else { break };
                 prefix = next;
@@ -213,16 +220,17 @@ mod tests {
                     (0..places + 2 * LANES).map(|_| random.random_range(1..5)).collect();
                 let spans = (0..places).flat_map(|start| (1..9).map(move |len| (start, len)));
                 let expected: Vec<_> = spans
+                    .clone()
                     .filter(|&(start, len)| listed.contains(&text[start..start + len]))
                     .collect();
                 at_every_level(|| {
                     let (mut search, mut found) = (Search::default(), Vec::new());
                     dispatch!(simd => words.search(simd, &text, places, &mut search));
-                    for start in
-                        (0..places).filter(|start| search.sure(start / 64) >> (start % 64) & 1 != 0)
-                    {
-                        found.push((start, 2));
-                    }
+                    let is_sure = |&(start, len): &(usize, usize)| {
+                        len < HEAD
+                            && search.sure()[start / WORD][len - 1] >> (start % WORD) & 1 != 0
+                    };
+                    found.extend(spans.clone().filter(is_sure));
                     for &lead in search.leads() {
                         if dispatch!(simd => words.confirm(simd, lead)) != 0 {
                             found.push((usize::from(lead.start), usize::from(lead.len)));

@@ -1,4 +1,4 @@
-//! A filter for words of two letters, which is certain of nearly all that it holds.
+//! A filter for the words of one letter, or for those of two, which is certain of nearly all that it holds.
 //!
 //! They are most of the user's words that a text has, so this saves most look-ups in the table.
 
@@ -12,8 +12,8 @@ use crate::simd::gather;
 /// The value of the words that a cell can be certain of.
 pub const SURE: u16 = 1;
 
-/// A cell holds these bits of one word's hash, and its place tells the others. No two pairs of
-/// narrow letters have the same hash.
+/// A cell holds these bits of one word's hash, and its place tells the others. No two letters
+/// have the same hash, nor two pairs of narrow letters.
 const HASH: u32 = (1 << 23) - 1;
 const NARROW: u32 = 1 << 16;
 const IS_HELD: u32 = HASH + 1;
@@ -25,7 +25,7 @@ const CELLS_FOR_EACH: usize = 4;
 
 /// The number of cells is a power of two.
 #[derive(Clone)]
-pub struct Pairs(Vec<u32>);
+pub struct Brief(Vec<u32>);
 
 #[inline(always)]
 fn held(hash: u32) -> u32 {
@@ -37,7 +37,7 @@ fn picked(hash: u32) -> u32 {
     1 << 31 >> (hash >> PICK_SHIFT & 7)
 }
 
-impl Pairs {
+impl Brief {
     pub fn with_capacity(words: usize) -> Self {
         Self(vec![0; (words * CELLS_FOR_EACH).clamp(FEWEST_CELLS, 1 << 30).next_power_of_two()])
     }
@@ -54,12 +54,12 @@ impl Pairs {
 
     /// Enters a word or changes its value, and returns its hash for the table.
     #[inline]
-    pub fn set<L: Letter>(&mut self, word: [L; 2], value: u16) -> u64 {
-        let Prefix { for_filter: hash, for_table, .. } = Prefix::EMPTY.then(word[0]).then(word[1]);
+    pub fn set<L: Letter>(&mut self, word: &[L], value: u16) -> u64 {
+        let Prefix { for_filter: hash, for_table, .. } = Prefix::of(word);
         let shift = cell_shift(&self.0);
         let cell = &mut self.0[(hash >> shift) as usize];
-        let can_hold =
-            word[0].into() | word[1].into() < NARROW && [0, held(hash)].contains(&(*cell & HELD));
+        let can_hold = (word.len() == 1 || word.iter().all(|&letter| letter.into() < NARROW))
+            && [0, held(hash)].contains(&(*cell & HELD));
         *cell = match (can_hold, value) {
             (true, SURE) => *cell | held(hash),
             (true, _) => *cell & !HELD | picked(hash),
@@ -69,7 +69,7 @@ impl Pairs {
     }
 
     /// For sixteen places, a bit for each that surely begins a word of value [`SURE`], and one for each
-    /// other that may begin a word. `letters` has the bits of both letters together.
+    /// other that may begin a word. `letters` has the bits of a pair together.
     #[inline(always)]
     pub fn find<S: Simd>(
         &self,
