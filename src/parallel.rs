@@ -83,11 +83,14 @@ pub fn map<J: Send, R: Send>(
     jobs: impl IntoIterator<Item = J>,
     run: impl Fn(J) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    let jobs: Vec<J> = jobs.into_iter().collect();
-    let lanes = available().min(jobs.len());
-    if lanes <= 1 {
-        return jobs.into_iter().map(|job| interrupt::check().and_then(|()| run(job))).collect();
+    let checked = |job| interrupt::check().and_then(|()| run(job));
+    let mut jobs = jobs.into_iter().peekable();
+    let first = jobs.next();
+    if jobs.peek().is_none() || available() == 1 {
+        return first.into_iter().chain(jobs).map(checked).collect();
     }
+    let jobs: Vec<J> = first.into_iter().chain(jobs).collect();
+    let lanes = available().min(jobs.len());
     let mut results: Vec<Option<Result<R>>> = jobs.iter().map(|_| None).collect();
     let queue = Mutex::new(jobs.into_iter().zip(&mut results));
     let failed = AtomicBool::new(false);
@@ -95,7 +98,7 @@ pub fn map<J: Send, R: Send>(
         while !failed.load(Ordering::Relaxed) {
             let next = queue.lock().unwrap_or_else(PoisonError::into_inner).next();
             let Some((job, slot)) = next else { break };
-            let result = interrupt::check().and_then(|()| run(job));
+            let result = checked(job);
             failed.fetch_or(result.is_err(), Ordering::Relaxed);
             *slot = Some(result);
         }

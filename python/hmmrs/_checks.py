@@ -63,6 +63,8 @@ def require_shape(name: str, array: Floats, *shapes: tuple[int, ...]) -> None:
 
 def seed_of(seed: Seed) -> int:
     """64 bits for the core: an int as it is, a draw from a generator, or fresh entropy."""
+    if type(seed) is int and 0 <= seed < 2**64:
+        return seed
     if seed is None:
         return int.from_bytes(os.urandom(8))
     if isinstance(seed, (int, np.integer)):

@@ -110,6 +110,9 @@ pub struct Scale {
 }
 
 impl Scale {
+    /// Names have no distance between them.
+    pub(crate) const OF_NAMES: Self = Self { unit: 1.0, varies: false };
+
     /// Measures one feature on a few stretches of the data, or all of it if they show no change.
     pub(crate) fn of(data: &Observations, feature: usize) -> Self {
         const STRETCH: usize = 64;

@@ -32,11 +32,14 @@ pub(crate) struct Packed {
 }
 
 /// Like `get_or_init`, but it holds no lock while it builds, which a `fork` could leave held.
+#[inline(always)]
 pub(crate) fn cached<T>(cell: &OnceLock<T>, build: impl FnOnce() -> Result<T>) -> Result<&T> {
-    match cell.get() {
-        Some(value) => Ok(value),
-        None => build().map(|value| cell.get_or_init(|| value)),
+    #[cold]
+    #[inline(never)]
+    fn fill<T>(cell: &OnceLock<T>, build: impl FnOnce() -> Result<T>) -> Result<&T> {
+        build().map(|value| cell.get_or_init(|| value))
     }
+    cell.get().map_or_else(|| fill(cell, build), Ok)
 }
 
 impl Chain {

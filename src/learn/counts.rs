@@ -28,11 +28,13 @@ pub struct Counts {
     pub(super) scales: Vec<Scale>,
 }
 
-/// The scale of each feature.
-pub(super) fn scales_of(data: &Observations) -> Vec<Scale> {
+/// The scale of each feature that needs one.
+pub(super) fn scales_of(data: &Observations, is_symbolic: impl Fn(usize) -> bool) -> Vec<Scale> {
     (0..data.features())
         .filter(|_| data.steps() > 0)
-        .map(|feature| Scale::of(data, feature))
+        .map(
+            |feature| if is_symbolic(feature) { Scale::OF_NAMES } else { Scale::of(data, feature) },
+        )
         .collect()
 }
 
@@ -71,7 +73,9 @@ impl Counts {
     /// Runs the E-step of `model` on `data`, with its labels and weights.
     pub fn expect(model: &Hmm, data: &Observations) -> Result<Self> {
         check_labels(data, model.states())?;
-        Self::with_scales(model, data, scales_of(data))
+        let emission = model.emission();
+        let is_symbolic = |feature| feature < emission.features() && emission.is_symbolic(feature);
+        Self::with_scales(model, data, scales_of(data, is_symbolic))
     }
 
     pub(super) fn with_scales(

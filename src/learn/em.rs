@@ -30,7 +30,7 @@ pub(super) struct Local<'a> {
 
 impl<'a> Local<'a> {
     pub fn new(data: &'a Observations<'a>) -> Self {
-        Self { data, scales: scales_of(data) }
+        Self { data, scales: scales_of(data, |_| false) }
     }
 }
 

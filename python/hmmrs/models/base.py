@@ -43,7 +43,9 @@ def build_chain(start: ArrayLike, transition: Any, normalize: bool) -> core.Chai
 
 def lengths_of(n: Any) -> int | Indices:
     """The length of one sequence to sample, or those of a batch."""
-    if type(n) is not int and isinstance(n, Iterable) and getattr(n, "ndim", 1) != 0:
+    if type(n) is int and 0 <= n < 2**63:
+        return n
+    if isinstance(n, Iterable) and getattr(n, "ndim", 1) != 0:
         return as_lengths("n", n)
     return whole("n", n)
 

@@ -1,7 +1,6 @@
 """The hidden Markov model."""
 
 from collections.abc import Hashable, Iterable
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,9 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import Indices, Seed, seed_of, whole
 from .._core import models as core
+from .._core.models import is_plain
 from ..emissions import Builtin, Categorical, Emission, Gaussian, adopt
 from ..sequences import Batch, place, rebatch, unbatch
-from ..sequences.arrays import READABLE
 from .base import ChainBase, build_chain, encode_states, lengths_of, steps_like, stored_names
 from .counts import Counts, Update, as_weights
 from .results import Forecast, Sample, ScoredPath, named_tuple
@@ -31,6 +30,8 @@ class HMM(ChainBase):
     """
 
     _native: core.Model
+    _emission: Builtin
+    _plain_axes: int
 
     def __init__(
         self,
@@ -43,6 +44,7 @@ class HMM(ChainBase):
     ) -> None:
         self._chain, self._emission = build_chain(start, transition, normalize), adopt(emission)
         self._native = core.Model(self._chain, self._emission._native)
+        self._plain_axes = self._emission._plain_axes()
         self._name(states, hasattr(transition, "tocsr"))
 
     @classmethod
@@ -55,6 +57,7 @@ class HMM(ChainBase):
             _native=native,
             _chain=native.chain(),
             _emission=emission._with(native.emission()),
+            _plain_axes=emission._plain_axes(),
             _states=states,
             _sparse=sparse,
         )
@@ -78,24 +81,19 @@ class HMM(ChainBase):
         """How each state produces observations."""
         return self._emission._public()
 
-    @cached_property
-    def _plain_ranks(self) -> tuple[int, ...]:
-        """The numbers of axes with which an array of numbers needs no encoding."""
-        if not self._emission._reads_numbers():
-            return ()
-        return (1, 2) if self._emission._scalar else (2,)
-
     def _encode(self, x: Any) -> tuple[NDArray[Any], Indices | None]:
-        # On a short sequence, the general way takes longer than the recursion.
-        if type(x) is np.ndarray and x.ndim in self._plain_ranks and x.dtype in READABLE:
+        # On a short sequence, the general way takes longer than the recursion. The commonest calls
+        # ask this themselves, since even calling here adds a third to their time.
+        if is_plain(x, self._plain_axes):
             return x, None
         steps, lengths = unbatch(x)
         return self._emission._encode(steps, lengths), lengths
 
     def log_likelihood(self, x: Any) -> Any:
         """The log-probability of ``x``: ``-inf`` if it is impossible, and 0.0 if it is empty."""
-        values, lengths = self._encode(x)
-        return self._native.log_likelihood(values, lengths)
+        if is_plain(x, self._plain_axes):
+            return self._native.log_likelihood(x, None)
+        return self._native.log_likelihood(*self._encode(x))
 
     def forward(self, x: Any) -> Any:
         """Log α, (T, N): the log-probability of the steps so far and of being in each state."""
@@ -111,8 +109,9 @@ class HMM(ChainBase):
 
     def posterior(self, x: Any) -> Any:
         """Each state's probability given the whole sequence: (T, N)."""
-        values, lengths = self._encode(x)
-        return rebatch(self._native.posterior(values, lengths)[0], x)
+        if is_plain(x, self._plain_axes):
+            return self._native.posterior(x, None)[0]
+        return rebatch(self._native.posterior(*self._encode(x))[0], x)
 
     def pair_posterior(self, x: Any) -> Any:
         """The probability of each pair of states at each step and the next: (T - 1, N, N)."""
@@ -127,8 +126,9 @@ class HMM(ChainBase):
 
     def viterbi(self, x: Any) -> ScoredPath:
         """The most probable path and its log-probability. A tie goes to the lowest state index."""
-        values, lengths = self._encode(x)
-        path, log_prob = self._native.viterbi(values, lengths)
+        if self._states is None and is_plain(x, self._plain_axes):
+            return named_tuple(ScoredPath, self._native.viterbi(x, None))
+        path, log_prob = self._native.viterbi(*self._encode(x))
         return named_tuple(ScoredPath, (rebatch(self._named(path), x), log_prob))
 
     def path_log_prob(self, x: Any, states: Any) -> Any:
@@ -195,7 +195,7 @@ class HMM(ChainBase):
             lengths, seed_of(seed), emission._whole, emission._scalar
         )
         drawn = self._named(path), emission._decode(values)
-        if isinstance(lengths, int):
+        if type(lengths) is int:
             return named_tuple(Sample, drawn)
         return Sample(*(Batch(part, lengths) for part in drawn))
 

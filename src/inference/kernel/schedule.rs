@@ -41,10 +41,9 @@ impl<I: Iterator<Item = Range<usize>>> Iterator for Schedule<I> {
         let forward = self.direction == Direction::Forward;
         // Whole loops over the lanes unroll, which keeps them in registers.
         for lane in self.lanes.iter_mut().filter(|lane| lane.is_none()) {
-            *lane = self.runs.next().map(|run| {
-                assert!(run.start < run.end && run.end <= self.rows);
-                (if forward { run.start } else { run.end - 1 }, run.len() - 1)
-            });
+            let Some(run) = self.runs.next() else { break };
+            assert!(run.start < run.end && run.end <= self.rows);
+            *lane = Some((if forward { run.start } else { run.end - 1 }, run.len() - 1));
         }
         let advance = |lane: &mut Lane, steps: usize| {
             let (row, left) = lane.unwrap_or_default();
@@ -53,7 +52,9 @@ impl<I: Iterator<Item = Range<usize>>> Iterator for Schedule<I> {
             row
         };
         let left = |lane: &Lane| Some(lane.as_ref()?.1.min(self.longest_turn));
-        if let Some(steps) = self.lanes.iter().map(left).min().flatten() {
+        if self.lanes.iter().all(Option::is_some)
+            && let Some(steps) = self.lanes.iter().filter_map(left).min()
+        {
             let mut rows = [0; LOCKSTEP];
             for (row, lane) in rows.iter_mut().zip(&mut self.lanes) {
                 *row = advance(lane, steps);

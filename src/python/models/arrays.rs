@@ -2,7 +2,7 @@
 
 use numpy::npyffi::{_PyArray_GET_ITEM_DATA, PY_ARRAY_API, npy_intp};
 use numpy::prelude::*;
-use numpy::{Element, PyArray1, PyArrayDyn, PyUntypedArray};
+use numpy::{Element, PyArray1, PyArrayDescr, PyArrayDyn, PyUntypedArray};
 use pyo3::exceptions::{PyMemoryError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyInt;
@@ -61,6 +61,34 @@ impl Sizes {
 
 pub(super) type Lengths = Option<Values<isize>>;
 
+#[inline]
+fn number_type(dtype: &Bound<'_, PyArrayDescr>) -> Option<NumberType> {
+    Some(match (dtype.kind(), dtype.itemsize()) {
+        _ if dtype.is_native_byteorder() == Some(false) => return None,
+        (b'f', 8) => NumberType::F64,
+        (b'f', 4) => NumberType::F32,
+        (b'i', 8) => NumberType::I64,
+        (b'i', 4) => NumberType::I32,
+        (b'i', 2) => NumberType::I16,
+        (b'i', 1) => NumberType::I8,
+        (b'u', 8) => NumberType::U64,
+        (b'u', 4) => NumberType::U32,
+        (b'u', 2) => NumberType::U16,
+        (b'u' | b'b', 1) => NumberType::U8,
+        _ => return None,
+    })
+}
+
+/// Whether `x` is a plain array that the core can read, with from `fewest_axes` to two axes.
+#[pyfunction]
+#[pyo3(signature = (x, fewest_axes, /))]
+pub(super) fn is_plain(x: &Bound<'_, PyAny>, fewest_axes: usize) -> bool {
+    x.get_type().is(x.py().get_type::<PyUntypedArray>())
+        && x.cast::<PyUntypedArray>().is_ok_and(|array| {
+            (fewest_axes..=2).contains(&array.ndim()) && number_type(&array.dtype()).is_some()
+        })
+}
+
 /// A view of a one- or two-dimensional array of numbers, without a copy.
 #[inline]
 pub(super) fn observations<'a>(
@@ -74,20 +102,7 @@ pub(super) fn observations<'a>(
             array.shape()
         ))
     };
-    let number = match (dtype.kind(), dtype.itemsize()) {
-        _ if dtype.is_native_byteorder() == Some(false) => return Err(refuse()),
-        (b'f', 8) => NumberType::F64,
-        (b'f', 4) => NumberType::F32,
-        (b'i', 8) => NumberType::I64,
-        (b'i', 4) => NumberType::I32,
-        (b'i', 2) => NumberType::I16,
-        (b'i', 1) => NumberType::I8,
-        (b'u', 8) => NumberType::U64,
-        (b'u', 4) => NumberType::U32,
-        (b'u', 2) => NumberType::U16,
-        (b'u' | b'b', 1) => NumberType::U8,
-        _ => return Err(refuse()),
-    };
+    let number = number_type(&dtype).ok_or_else(refuse)?;
     let (shape, strides) = match (array.shape(), array.strides()) {
         (&[steps], &[stride]) => ([steps, 1], [stride, 0]),
         (&[steps, features], &[step, feature]) => ([steps, features], [step, feature]),

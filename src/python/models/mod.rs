@@ -18,6 +18,7 @@ pub(super) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<learn::PyCounts>()?;
     module.add_class::<model::PyModel>()?;
     module.add_class::<stream::PyStream>()?;
+    module.add_function(wrap_pyfunction!(arrays::is_plain, module)?)?;
     module.add_function(wrap_pyfunction!(encoding::numbers_to_array, module)?)?;
     module.add_function(wrap_pyfunction!(learn::fit, module)?)?;
     module.add_function(wrap_pyfunction!(learn::fit_elsewhere, module)?)?;
