@@ -190,6 +190,7 @@ impl Sweep<'_> {
                     matrix.multiply::<S, V, A, G>(
                         simd,
                         current,
+                        steps,
                         #[inline(always)]
                         |g, column, before: Numbers<V>| {
                             A::store(before, predicted.add(at[g] + column), width);

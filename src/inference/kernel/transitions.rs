@@ -16,7 +16,7 @@ pub(super) trait Transitions {
     fn width(&self) -> usize;
 
     /// Multiplies `G` consecutive rows by the matrix, and calls `emit(row, column, numbers)` once for
-    /// each vector of each product.
+    /// each vector of each product. Successive `step`s may take the columns in different orders.
     ///
     /// # Safety
     /// `rows` points to `G` rows of `width` numbers, the weights were packed in `A`'s form,
@@ -25,6 +25,7 @@ pub(super) trait Transitions {
         &self,
         simd: S,
         rows: *const f64,
+        step: usize,
         emit: impl FnMut(usize, usize, Numbers<V>),
     );
 }
@@ -149,15 +150,20 @@ impl<const DEPTH: usize> Transitions for Dense<DEPTH> {
         &self,
         simd: S,
         rows: *const f64,
+        step: usize,
         mut emit: impl FnMut(usize, usize, Numbers<V>),
     ) {
         let (width, depth) = (self.width(), if DEPTH == 0 { self.depth } else { DEPTH });
         let left = Strided { start: rows, apart: width * A::PLANES, step: 1, plane: width };
-        let step = V::LEN * A::PLANES;
-        let mut column = 0;
+        // Turning back at each step starts on the part of a large matrix that is still in the cache.
+        let (turns_back, step) = (step % 2 == 1, V::LEN * A::PLANES);
+        let mut done = 0;
         macro_rules! panels {
             ($count:literal) => {
-                while column + $count * V::LEN <= width {
+                let (panel, first) = ($count * V::LEN, done);
+                done += (width - first) / panel * panel;
+                for along in (first..done).step_by(panel) {
+                    let column = if turns_back { first + done - panel - along } else { along };
                     // SAFETY: these panels end within `width`, and each has `depth` entries.
                     let sums = unsafe {
                         let start = self.weights.add(column * depth * A::PLANES);
@@ -169,7 +175,6 @@ impl<const DEPTH: usize> Transitions for Dense<DEPTH> {
                             emit(g, column + t * V::LEN, sums[g][t]);
                         }
                     }
-                    column += $count * V::LEN;
                 }
             };
         }
@@ -198,6 +203,7 @@ impl Transitions for Listed<'_> {
         &self,
         simd: S,
         rows: *const f64,
+        _step: usize,
         mut emit: impl FnMut(usize, usize, Numbers<V>),
     ) {
         let width = self.width();
