@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Block;
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::simd::{Tile, dispatch};
+use crate::simd::{Tile, dispatch, prefetch};
 
 /// A number type that observations may have.
 pub trait Number: Copy + Sync {
@@ -282,6 +282,7 @@ impl<'a> Observations<'a> {
         then: impl FnOnce(&Block) -> Result<R>,
     ) -> Result<R> {
         let mut tile = Tile::new(self.features * (1 + look_back), steps.len())?;
+        self.send_for_later(&steps);
         let is_finite = self.copy_present(&steps, &mut tile);
         for lag in 1..=look_back {
             self.copy_past(&steps, lag, &mut tile);
@@ -300,6 +301,17 @@ impl<'a> Observations<'a> {
             )?;
         }
         then(&block)
+    }
+
+    /// Steps are read in bursts between recursions, too short for the processor to look ahead itself.
+    #[inline]
+    fn send_for_later(&self, steps: &Range<usize>) {
+        const AHEAD: usize = 1024;
+        if steps.end + AHEAD < self.steps() && (1..=8).contains(&self.strides[0]) {
+            let [first, end] =
+                [steps.start, steps.end].map(|step| (step + AHEAD) * self.strides[0] as usize);
+            (first..end).step_by(64).for_each(|byte| prefetch(self.start.wrapping_add(byte)));
+        }
     }
 
     /// True if every value is finite.

@@ -1,6 +1,6 @@
-//! Filling vectors from memory that is not one whole vector.
+//! Reading memory early, in part, or here and there.
 //!
-//! Both avoid writing the lanes one by one and reading them together, which waits for every write
+//! The loads avoid writing the lanes one by one and reading them together, which waits for every write
 //! to reach the cache.
 
 use fearless_simd::prelude::*;
@@ -48,6 +48,22 @@ pub fn gather<S: Simd>(simd: S, table: &[u32], hashes: &[u32; 16]) -> u32x16<S> 
         };
     }
     four!(0 1 2 3).combine(four!(4 5 6 7)).combine(four!(8 9 10 11).combine(four!(12 13 14 15)))
+}
+
+/// Starts bringing an address into the cache.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it never faults on any address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: the instruction never faults on any address, and changes no state.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address.addr(), options(nomem, nostack, preserves_flags));
+    }
+    let _ = address;
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use crate::Result;
 use crate::error::invalid;
 
-pub(crate) use memory::{gather, load_partial};
+pub(crate) use memory::{gather, load_partial, prefetch};
 pub use tile::Tile;
 
 /// A set of vector instructions.

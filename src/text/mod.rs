@@ -14,6 +14,8 @@ mod tagger;
 mod train;
 
 pub use learn::{Method, Progress};
+#[cfg(feature = "python")]
+pub(crate) use pages::make_room;
 pub use segmenter::{
     Entry, Evaluation, Format, Job, LineCutter, MAX_USER_WORD, Mode, Part, Segmenter, Span, Text,
     labels,
@@ -21,5 +23,3 @@ pub use segmenter::{
 pub use tagger::{MAX_TAGS, Tagger};
 pub use train::classical::Probabilities;
 pub use train::{Training, WordList};
-#[cfg(feature = "python")]
-pub(crate) use {lookup::table::prefetch, pages::make_room};

@@ -7,7 +7,8 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 
-use crate::text::{Span, make_room, prefetch};
+use crate::simd::prefetch;
+use crate::text::{Span, make_room};
 
 /// A `TypeError` that names the argument and what it was.
 pub fn wrong_type(name: &str, expected: &str, value: &Bound<'_, PyAny>) -> PyErr {

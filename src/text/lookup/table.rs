@@ -3,6 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{u32x16, u64x2, u64x8};
 
+use crate::simd::prefetch;
 use crate::text::bits::set_bits;
 use crate::text::pages::make_room;
 
@@ -176,22 +177,6 @@ impl Reader<'_, 32> {
         }
         values
     }
-}
-
-/// Starts bringing an address into the cache.
-#[inline(always)]
-pub fn prefetch<T>(address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has the instruction, and it never faults on any address.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
-    }
-    #[cfg(target_arch = "aarch64")]
-    // SAFETY: the instruction never faults on any address, and changes no state.
-    unsafe {
-        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address.addr(), options(nomem, nostack, preserves_flags));
-    }
-    let _ = address;
 }
 
 #[cfg(test)]

@@ -5,9 +5,8 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x64, u32x16};
 
-use crate::simd::{dispatch, load_partial};
+use crate::simd::{dispatch, load_partial, prefetch};
 use crate::text::bits::lowest;
-use crate::text::lookup::table::prefetch;
 use crate::text::model::alphabet::{Alphabet, Class};
 use crate::text::pages::Padded;
 use crate::text::rules::phrases::Phrases;

@@ -14,9 +14,9 @@ use serde::{Deserialize, Serialize};
 
 use super::learn::chain::ChainWeights;
 use super::learn::crf::WINDOW;
-use super::lookup::table::prefetch;
 use crate::error::invalid;
 use crate::simd::dispatch;
+use crate::simd::prefetch;
 use crate::store::{Reader, Writer, consistent};
 use crate::{Result, parallel};
 use decode::{LANES, Lanes, Steps};
