@@ -59,14 +59,13 @@ class Categorical(Builtin, family="categorical"):
         unknown: str = "error",
         normalize: bool = False,
     ) -> None:
-        self._build(
-            {"probs": parameter("probs", probs, {2: "(N, M)"})}, True, normalize=bool(normalize)
-        )
-        self._name(symbols, unknown)
+        probs = parameter("probs", probs, {2: "(N, M)"})
+        self._build({"probs": probs}, True, normalize=bool(normalize))
+        self._name(probs.shape[1], symbols, unknown)
 
-    def _name(self, symbols: Iterable[Hashable] | None, unknown: str) -> None:
+    def _name(self, count: int, symbols: Iterable[Hashable] | None, unknown: str) -> None:
         self._unknown = one_of("unknown", unknown, "error", "missing")
-        self._count = self.probs.shape[1]
+        self._count = count
         self._symbols = None if symbols is None else Names("symbols", symbols, self._count)
 
     @property
@@ -128,7 +127,9 @@ class Categorical(Builtin, family="categorical"):
         return {"symbols": self._symbols and self._symbols.stored(), "unknown": self._unknown}
 
     def _restore(self, stored: dict[str, Any]) -> None:
-        self._name(restored(stored.get("symbols")), stored.get("unknown", "error"))
+        self._name(
+            self.probs.shape[1], restored(stored.get("symbols")), stored.get("unknown", "error")
+        )
 
     def _encode(self, x: Any, lengths: Lengths) -> NDArray[Any]:
         if self._symbols is not None:
