@@ -1,7 +1,7 @@
 //! Reading memory early, in part, or here and there.
 //!
-//! The loads avoid writing the lanes one by one and reading them together, which waits for every write
-//! to reach the cache.
+//! The loads avoid writing the lanes one by one and reading them together, which waits for every
+//! write to reach the cache.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x64, u32x4, u32x16};

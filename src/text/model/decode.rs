@@ -107,8 +107,8 @@ impl Decoder {
         self.lattice.has_room(units)
     }
 
-    /// Appends a stretch of `len` units, which the slices outlast by a vector. `gaps` gives the
-    /// [`Gap`]s before the units from one on.
+    /// Appends a stretch of `len` units, which the slices outlast by a vector. `gaps(unit)` gives
+    /// the [`Gap`]s before that unit and the next ones.
     #[inline(always)]
     pub fn push<S: Simd>(
         &mut self,

@@ -22,7 +22,7 @@ const SCRAMBLE: u32 = 0x9E37_79B1;
 const UNSCRAMBLE: u32 = 0x0E8B_2F51;
 const _: () = assert!(SCRAMBLE.wrapping_mul(UNSCRAMBLE) == 1);
 
-/// The keys of sixteen pairs, each with its first symbol in the low half. Only that of two edges is zero.
+/// The keys of sixteen pairs, each with its first symbol in the low half. Only two edges give zero.
 #[inline(always)]
 pub fn pair_keys<S: Simd>(pairs: u32x16<S>) -> u32x16<S> {
     pairs * SCRAMBLE

@@ -1,6 +1,6 @@
 //! The Unicode properties that the rules need, on raw code points so that lone surrogates pass.
 
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
 
 use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
@@ -98,7 +98,18 @@ pub fn narrow(code: u32) -> u32 {
 /// What user words are compared by: width, letter case and the kind of blank do not count.
 #[inline]
 pub fn match_key(code: u32) -> u32 {
-    if is_common_ideograph(code) { code } else { match_key_from_properties(code) }
+    /// The keys in the basic plane that have been looked up so far, or zero.
+    static KNOWN: [AtomicU32; 1 << 16] = [const { AtomicU32::new(0) }; _];
+    match KNOWN.get(code as usize) {
+        _ if is_common_ideograph(code) => code,
+        Some(slot) => {
+            if slot.load(Relaxed) == 0 {
+                slot.store(match_key_from_properties(code), Relaxed);
+            }
+            slot.load(Relaxed)
+        }
+        None => match_key_from_properties(code),
+    }
 }
 
 /// Sixteen [`match_key`]s, and a bit for each that may be wrong, as few are in Chinese or English.
@@ -117,10 +128,8 @@ pub fn quick_match_keys<S: Simd>(codes: u32x16<S>) -> (u32x16<S>, u64) {
     (within!(keys, 'A', 'Z').select(keys + 32, keys), (!is_plain).to_bitmask())
 }
 
+#[cold]
 fn match_key_from_properties(code: u32) -> u32 {
-    if let Some(ascii) = u8::try_from(code).ok().filter(u8::is_ascii) {
-        return ascii.to_ascii_lowercase().into();
-    }
     match char::from_u32(narrow(code)) {
         Some('\u{A0}') => ' '.into(),
         Some(character) => {

@@ -46,11 +46,13 @@ impl Scratch {
         type Spare = Option<Box<(Scratch, Vec<Span>)>>;
         thread_local!(static SPARE: RefCell<Spare> = const { RefCell::new(None) });
         SPARE.with_borrow_mut(|spare| {
-            let (scratch, spans) = &mut **spare.get_or_insert_with(Self::boxed);
+            // Taken out, so that a panic leaves nothing half done behind.
+            let mut taken = spare.take().unwrap_or_else(Self::boxed);
+            let (scratch, spans) = &mut *taken;
             spans.clear();
             let result = work(scratch, spans);
-            if scratch.block.units.starts.capacity().max(spans.capacity()) > KEPT_UNITS {
-                *spare = None;
+            if scratch.block.units.starts.capacity().max(spans.capacity()) <= KEPT_UNITS {
+                *spare = Some(taken);
             }
             result
         })

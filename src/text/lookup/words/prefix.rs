@@ -14,16 +14,18 @@ pub const HEAD: usize = 3;
 pub const IS_WORD: u32 = 0x85EB_CA6B;
 pub const BEGINS_WORD: u32 = 0xC2B2_AE35;
 const BIT_SHIFTS: [u32; 3] = [27, 22, 17];
-/// A hash for the filter begins as a weighted sum, so that no letter waits for the one before.
+/// A hash for the filter begins as a weighted sum, so that no letter waits for the one before. The
+/// first two weights give each pair of 16-bit letters a hash of its own.
 const FILTER_MULTIPLIERS: [u32; SHORT + 1] =
     [0x9E37_79B1, 0x9E37_79B1 << 16, 0x846C_A68B, 0x2C1B_3C6D, 0xED5A_D4BB];
 
-const TABLE_MULTIPLIERS: [u64; 3] =
-    [0x9E37_79B9_7F4A_7C15, 0xD6E8_FEB8_6659_FD93, 0xA076_1D64_78BD_642F];
+/// So does the hash for the table, of each letter plus one.
+const TABLE_MULTIPLIERS: [u64; SHORT] =
+    [0x9E37_79B9_7F4A_7C15, 0xD6E8_FEB8_6659_FD93, 0xA076_1D64_78BD_642F, 0xE703_7ED1_A0B4_28DB];
 
 pub const LANES: usize = 16;
 
-pub trait Letter: bytemuck::Pod + Into<u32> {
+pub trait Letter: Copy + Into<u32> {
     fn sixteen<S: Simd>(simd: S, letters: &[Self; LANES]) -> u32x16<S>;
 }
 
@@ -63,11 +65,10 @@ impl Prefix {
     #[inline(always)]
     pub fn then<L: Letter>(self, letter: L) -> Self {
         let (letter, len) = (letter.into(), self.len + 1);
-        let for_table = if len <= SHORT {
-            let placed = u128::from(letter) << (8 * size_of::<L>() * self.len);
-            self.for_table.wrapping_add(weigh(placed, 1))
-        } else {
-            (self.for_table.rotate_left(32) ^ u64::from(letter)).wrapping_mul(TABLE_MULTIPLIERS[0])
+        let for_table = match TABLE_MULTIPLIERS.get(self.len) {
+            Some(&by) => self.for_table.wrapping_add(weigh(letter, by)),
+            None => (self.for_table.rotate_left(32) ^ u64::from(letter))
+                .wrapping_mul(TABLE_MULTIPLIERS[0]),
         };
         let for_filter = match FILTER_MULTIPLIERS.get(self.len) {
             Some(&by) => self.for_filter.wrapping_add(letter.wrapping_mul(by)),
@@ -88,30 +89,21 @@ impl Prefix {
     }
 }
 
-/// The table's hash of a short word is a weighted sum, so it needs no step for each letter.
 #[inline(always)]
-fn weigh(letters: u128, len: usize) -> u64 {
-    let parts = [letters as u64, (letters >> 64) as u64, len as u64];
-    parts
-        .iter()
-        .zip(TABLE_MULTIPLIERS)
-        .fold(0, |sum, (part, by)| sum.wrapping_add(part.wrapping_mul(by)))
+fn weigh(letter: u32, by: u64) -> u64 {
+    (u64::from(letter) + 1).wrapping_mul(by)
 }
 
-/// [`Prefix::for_table`] of the first `len` of these letters.
+/// [`Prefix::for_table`] of the first `len` of [`SHORT`] letters, with no branch on the length.
 #[inline(always)]
 pub fn short_hash<L: Letter>(letters: &[L], len: usize) -> u64 {
-    let bits = 8 * size_of::<L>();
-    let masks: &[u128; SHORT + 1] = &const {
-        let (mut masks, mut len) = ([0; _], 1);
-        while len <= SHORT {
-            masks[len] = u128::MAX >> (128 - 8 * size_of::<L>() * len);
-            len += 1;
-        }
-        masks
+    static MULTIPLIERS: [[u64; SHORT]; SHORT] = {
+        let [a, b, c, d] = TABLE_MULTIPLIERS;
+        [[a, 0, 0, 0], [a, b, 0, 0], [a, b, c, 0], [a, b, c, d]]
     };
-    let placed = (0..SHORT).fold(0, |all, at| all | u128::from(letters[at].into()) << (bits * at));
-    weigh(placed & masks[len], len)
+    let terms =
+        letters.iter().zip(MULTIPLIERS[len - 1]).map(|(&letter, by)| weigh(letter.into(), by));
+    terms.fold(0, u64::wrapping_add)
 }
 
 /// [`Prefix::for_filter`] of one to five letters from sixteen places, given those and the next sixteen.
