@@ -195,7 +195,7 @@ class HMM(ChainBase):
             lengths, seed_of(seed), emission._whole, emission._scalar
         )
         drawn = self._named(path), emission._decode(values)
-        if type(lengths) is int:
+        if isinstance(lengths, int):
             return named_tuple(Sample, drawn)
         return Sample(*(Batch(part, lengths) for part in drawn))
 
