@@ -71,3 +71,15 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_window_of_any_length_can_be_one_token() {
+    // The second word fits no window beside the first, and the free end makes the model read both.
+    let (mut segmenter, second) = (Segmenter::embedded(), "茶".repeat(256));
+    segmenter.add_word(&second[..].into()).unwrap();
+    for len in 1..=256 {
+        let first = "绿".repeat(len);
+        segmenter.add_word(&first[..].into()).unwrap();
+        assert_eq!(segmenter.cut(&format!("{first}{second}研究")), [&first[..], &second, "研究"]);
+    }
+}

@@ -132,10 +132,11 @@ impl Cutter {
         let place = dispatch!(simd => self.push(simd, units, first..end));
         self.decoder.decode(model);
         let (found, base) = self.decoder.cuts(place);
-        let trusted = previous_set(found, |&bits| bits, base + place.len.saturating_sub(OVERLAP));
+        let trusted = previous_set(found, |&bits| bits, base + place.len.saturating_sub(OVERLAP))
+            .unwrap_or(base);
         // Going at least half way keeps a run of one character from taking many windows.
         let half_way = next_set(found, |&bits| bits, base + place.len.div_ceil(2));
-        let settled = trusted.max(half_way).map_or(place.len, |at| place.len.min(at - base));
+        let settled = half_way.map_or(place.len, |at| place.len.min(at.max(trusted) - base));
         self.gaps.add_cuts(first, (found, base), settled);
         self.gaps.cut(first + settled);
         if let Some(scored) = scored {
