@@ -30,7 +30,12 @@ pub fn watch<T>(should_stop: impl FnMut() -> bool + 'static, work: impl FnOnce()
 }
 
 /// Fails with [`Error::Cancelled`] if the surrounding [`watch`] asked to stop. Costs a clock read.
+#[inline]
 pub fn check() -> Result<()> {
+    if WATCH.with_borrow(Option::is_some) { poll() } else { Ok(()) }
+}
+
+fn poll() -> Result<()> {
     // The poll may run foreign code that calls back into this crate, so no borrow is held over it.
     let Some(mut watch) = WATCH.take() else {
         return Ok(());

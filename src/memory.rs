@@ -65,15 +65,11 @@ thread_local! {
 }
 
 impl Scratch {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(len: usize) -> Result<Self> {
         let spare = SPARE.with_borrow_mut(Vec::pop).filter(|lines| lines.len() * 8 >= len);
-        match spare {
-            Some(lines) => Ok(Self(Aligned { lines, len })),
-            None => {
-                Aligned::zeros(len.saturating_add(len / 8)).map(|all| Self(Aligned { len, ..all }))
-            }
-        }
+        let fresh = || Aligned::zeros(len.saturating_add(len / 8)).map(|all| all.lines);
+        Ok(Self(Aligned { lines: spare.map_or_else(fresh, Ok)?, len }))
     }
 }
 

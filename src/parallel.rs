@@ -79,17 +79,26 @@ fn pool(workers: usize) -> Result<&'static rayon::ThreadPool> {
 ///
 /// The error of the earliest failing job wins. A single job, and a call from inside a job, run on
 /// the calling thread alone.
+#[inline]
 pub fn map<J: Send, R: Send>(
     jobs: impl IntoIterator<Item = J>,
     run: impl Fn(J) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
+    let mut jobs = jobs.into_iter();
+    let Some(first) = jobs.next() else { return Ok(Vec::new()) };
     let checked = |job| interrupt::check().and_then(|()| run(job));
-    let mut jobs = jobs.into_iter().peekable();
-    let first = jobs.next();
-    if jobs.peek().is_none() || available() == 1 {
-        return first.into_iter().chain(jobs).map(checked).collect();
+    let Some(second) = jobs.next() else { return Ok(vec![checked(first)?]) };
+    share_out([first, second].into_iter().chain(jobs), checked)
+}
+
+fn share_out<J: Send, R: Send>(
+    jobs: impl Iterator<Item = J>,
+    run: impl Fn(J) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    if available() == 1 {
+        return jobs.map(run).collect();
     }
-    let jobs: Vec<J> = first.into_iter().chain(jobs).collect();
+    let jobs: Vec<J> = jobs.collect();
     let lanes = available().min(jobs.len());
     let mut results: Vec<Option<Result<R>>> = jobs.iter().map(|_| None).collect();
     let queue = Mutex::new(jobs.into_iter().zip(&mut results));
@@ -98,7 +107,7 @@ pub fn map<J: Send, R: Send>(
         while !failed.load(Ordering::Relaxed) {
             let next = queue.lock().unwrap_or_else(PoisonError::into_inner).next();
             let Some((job, slot)) = next else { break };
-            let result = checked(job);
+            let result = run(job);
             failed.fetch_or(result.is_err(), Ordering::Relaxed);
             *slot = Some(result);
         }

@@ -7,9 +7,11 @@ use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
 pub type Generator = Xoshiro256PlusPlus;
 
 /// An independent generator for each `stream` of a seed.
+#[inline]
 pub fn generator(seed: u64, stream: usize) -> Generator {
     let mixed = SplitMix64::seed_from_u64(seed).next_u64();
-    Generator::seed_from_u64(SplitMix64::seed_from_u64(mixed ^ stream as u64).next_u64())
+    let own = SplitMix64::seed_from_u64(mixed ^ stream as u64).next_u64();
+    Generator::from_rng(&mut SplitMix64::seed_from_u64(own))
 }
 
 /// Draws from any of several rows of probabilities in constant time, by Walker's alias method.
@@ -64,6 +66,7 @@ impl Choices {
         let (first, count) = self.rows[row];
         let place = u128::from(random.next_u64()) * u128::from(count);
         let cell = &self.cells[first + (place >> 64) as usize];
-        cell.outcomes[usize::from(place as u64 >= cell.threshold)] as usize
+        let [own, other] = cell.outcomes;
+        std::hint::select_unpredictable((place as u64) < cell.threshold, own, other) as usize
     }
 }

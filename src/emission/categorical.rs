@@ -1,10 +1,13 @@
 //! One of several symbols.
 
+use std::ops::Range;
 use std::sync::OnceLock;
+
+use smallvec::SmallVec;
 
 use super::counting::{WHOLE, is_whole};
 use super::probabilities::{check_rows, estimate_parameter, free_in_rows};
-use super::{Block, Emission, Estimate, Spec, Statistics, Update};
+use super::{Block, Emission, Estimate, Observations, Spec, Statistics, Update};
 use crate::Result;
 use crate::inference::{Posterior, Table, cached, width_for};
 use crate::random::{Choices, Generator};
@@ -45,38 +48,55 @@ impl Categorical {
         &self.table
     }
 
-    /// Calls `visit(step, symbols)` for each chunk of the block. A missing symbol is `M`.
+    /// Calls `visit(steps before, symbols)` for each chunk of `steps`. A missing symbol is `M`.
     #[inline]
     pub(crate) fn for_symbols(
         &self,
-        block: &Block,
+        data: &Observations,
+        feature: usize,
+        steps: Range<usize>,
         mut visit: impl FnMut(usize, &[u32]) -> Result<()>,
     ) -> Result<()> {
-        let count = self.table.symbols() as f64;
-        let mut symbols = [0; CHUNK];
-        for (index, values) in block.feature(0).chunks(CHUNK).enumerate() {
-            if !dispatch!(_simd => decode(values, count, &mut symbols)) {
-                let rule = || format!("a symbol must be a whole number from 0 to {}", count - 1.0);
-                block
-                    .require(|value| value.is_nan() || (is_whole(value) && value < count), rule)?;
+        let (count, mut room) = (self.table.symbols() as f64, SmallVec::<[u32; CHUNK]>::new());
+        room.extend(std::iter::repeat_n(0, steps.len().min(CHUNK)));
+        let mut first = steps.start;
+        while first < steps.end {
+            let chunk = first..steps.end.min(first + CHUNK);
+            let symbols = &mut room[..chunk.len()];
+            data.send_for_later(&chunk);
+            if !dispatch!(_simd => decode(data, feature, first, count, symbols)) {
+                data.read(chunk.clone(), 0, |block| {
+                    block.columns(feature..feature + 1).require(
+                        |value| value.is_nan() || is_symbol(value, count),
+                        || format!("a symbol must be a whole number from 0 to {}", count - 1.0),
+                    )
+                })?;
             }
-            visit(index * CHUNK, &symbols[..values.len().min(block.steps() - index * CHUNK)])?;
+            visit(first - steps.start, symbols)?;
+            first = chunk.end;
         }
         Ok(())
     }
 
-    /// Like `accumulate`, but straight from rows of the posterior, the first at `first`.
-    pub(crate) fn accumulate_rows(
+    fn for_symbols_of(
         &self,
         block: &Block,
+        visit: impl FnMut(usize, &[u32]) -> Result<()>,
+    ) -> Result<()> {
+        let steps = block.first..block.first + block.steps();
+        self.for_symbols(block.data, block.columns.start, steps, visit)
+    }
+
+    /// Like `accumulate`, but straight from the rows of the posterior.
+    pub(crate) fn accumulate_rows(
+        &self,
+        data: &Observations,
         posterior: &Posterior,
-        first: usize,
         statistics: &mut Statistics,
     ) -> Result<()> {
         let (width, stride) = (width_for(self.states), posterior.stride);
-        self.for_symbols(block, |step, symbols| {
-            let (rows, counts) =
-                (&posterior.rows[(first + step) * stride..], &mut statistics.sums[..]);
+        self.for_symbols(data, 0, posterior.steps.clone(), |step, symbols| {
+            let (rows, counts) = (&posterior.rows[step * stride..], &mut statistics.sums[..]);
             dispatch!(_simd => match width {
                 4 => add_rows::<4>(rows, stride, 1, symbols, counts),
                 8 => add_rows::<8>(rows, stride, 1, symbols, counts),
@@ -88,12 +108,31 @@ impl Categorical {
 }
 
 #[inline(always)]
-fn decode(values: &[f64], count: f64, symbols: &mut [u32]) -> bool {
+fn is_symbol(value: f64, count: f64) -> bool {
+    is_whole(value) & (value < count)
+}
+
+/// False if a value is neither a symbol nor missing.
+#[inline(always)]
+fn decode(
+    data: &Observations,
+    feature: usize,
+    first: usize,
+    count: f64,
+    symbols: &mut [u32],
+) -> bool {
     let mut valid = true;
-    for (&value, symbol) in values.iter().zip(symbols) {
-        valid &= value.is_nan() | (is_whole(value) & (value < count));
-        *symbol = (if value.is_nan() { count } else { value } + WHOLE).to_bits() as u32;
-    }
+    data.copy_as(
+        feature,
+        first,
+        symbols,
+        #[inline(always)]
+        |value| {
+            let is_known = is_symbol(value, count);
+            valid &= is_known | value.is_nan();
+            (if is_known { value } else { count } + WHOLE).to_bits() as u32
+        },
+    );
     valid
 }
 
@@ -127,7 +166,7 @@ impl Emission for Categorical {
 
     fn add_scores(&self, block: &Block, scores: &mut Tile) -> Result<()> {
         let (logs, width) = (self.table.log_rows()?, width_for(self.states));
-        self.for_symbols(block, |step, symbols| {
+        self.for_symbols_of(block, |step, symbols| {
             for state in 0..self.states {
                 for (score, &symbol) in scores.series_mut(state)[step..].iter_mut().zip(symbols) {
                     *score += logs[symbol as usize * width + state];
@@ -153,7 +192,7 @@ impl Emission for Categorical {
 
     fn accumulate(&self, block: &Block, weights: &Tile, statistics: &mut Statistics) -> Result<()> {
         let width = width_for(self.states);
-        self.for_symbols(block, |step, symbols| {
+        self.for_symbols_of(block, |step, symbols| {
             for state in 0..self.states {
                 for (weight, &symbol) in weights.series(state)[step..].iter().zip(symbols) {
                     statistics.sums[symbol as usize * width + state] += weight;

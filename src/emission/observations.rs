@@ -25,13 +25,20 @@ macro_rules! numbers {
         /// # Safety
         /// A number of this type is readable at `start + i * stride` for each `i` of `out`.
         #[inline(always)]
-        unsafe fn convert(number: NumberType, start: *const u8, stride: isize, out: &mut [f64]) {
+        unsafe fn convert<T>(
+            number: NumberType,
+            start: *const u8,
+            stride: isize,
+            out: &mut [T],
+            mut map: impl FnMut(f64) -> T,
+        ) {
             match number {
                 $(NumberType::$tag => {
                     let mut copy = |stride: isize| {
                         for (step, out) in out.iter_mut().enumerate() {
                             // SAFETY: the caller's promise.
-                            *out = unsafe { start.offset(step as isize * stride).cast::<$type>().read_unaligned() } as f64;
+                            let value = unsafe { start.offset(step as isize * stride).cast::<$type>().read_unaligned() };
+                            *out = map(value as f64);
                         }
                     };
                     // A constant stride lets the contiguous case vectorise.
@@ -208,6 +215,12 @@ impl<'a> Observations<'a> {
         self.bounds().len() - 1
     }
 
+    /// Whether it was given lengths, even those of one sequence.
+    #[inline]
+    pub fn is_batch(&self) -> bool {
+        matches!(self.bounds, Bounds::Many(_))
+    }
+
     /// The number of values a step.
     #[inline]
     pub fn features(&self) -> usize {
@@ -257,13 +270,25 @@ impl<'a> Observations<'a> {
     /// Copies one feature, from step `first` on, unchecked.
     #[inline(always)]
     pub(crate) fn copy(&self, feature: usize, first: usize, out: &mut [f64]) {
+        self.copy_as(feature, first, out, |value| value);
+    }
+
+    /// Like [`Self::copy`], passing each value through `map`.
+    #[inline(always)]
+    pub(super) fn copy_as<T>(
+        &self,
+        feature: usize,
+        first: usize,
+        out: &mut [T],
+        map: impl FnMut(f64) -> T,
+    ) {
         assert!(feature < self.features && first + out.len() <= self.steps());
         // SAFETY: these positions are inside the array, as just checked.
         unsafe {
             let start = self.start.wrapping_offset(
                 first as isize * self.strides[0] + feature as isize * self.strides[1],
             );
-            convert(self.number, start, self.strides[0], out);
+            convert(self.number, start, self.strides[0], out, map);
         }
     }
 
@@ -305,7 +330,7 @@ impl<'a> Observations<'a> {
 
     /// Steps are read in bursts between recursions, too short for the processor to look ahead itself.
     #[inline]
-    fn send_for_later(&self, steps: &Range<usize>) {
+    pub(super) fn send_for_later(&self, steps: &Range<usize>) {
         const AHEAD: usize = 1024;
         if steps.end + AHEAD < self.steps() && (1..=8).contains(&self.strides[0]) {
             let [first, end] =

@@ -10,17 +10,20 @@ const TOLERANCE: f64 = 1e-6;
 /// Checks one row of `(index, probability)`, and returns its sum. `name` names the row.
 pub(crate) fn check_row(
     name: impl Fn() -> String,
-    row: impl Iterator<Item = (usize, f64)>,
+    row: impl Iterator<Item = (usize, f64)> + Clone,
     normalize: bool,
 ) -> Result<f64> {
-    let mut sum = 0.0;
-    for (index, value) in row {
-        ensure!(
-            value >= 0.0 && value.is_finite(),
-            "{} has {value} at index {index}, but a probability must be finite and not negative",
-            name()
-        );
-        sum += value;
+    let (sum, least) = row.clone().fold((0.0, 0.0), |(sum, least), (_, value)| {
+        (sum + value, if value < least { value } else { least })
+    });
+    if !(least == 0.0 && f64::is_finite(sum)) {
+        for (index, value) in row {
+            ensure!(
+                value >= 0.0 && value.is_finite(),
+                "{} has {value} at index {index}, but a probability must be finite and not negative",
+                name()
+            );
+        }
     }
     ensure!(
         sum > 0.0 && sum.is_finite(),
@@ -85,13 +88,25 @@ pub(crate) fn check_values(
     }
 }
 
-/// Replaces `row` by the shares of `count(index)`. Its zeros stay zero, and with under
-/// `least` in all, it stays as it is.
-pub(crate) fn estimate_row(row: &mut [f64], least: f64, count: impl Fn(usize) -> f64) {
-    let count = |index: usize, old: f64| if old == 0.0 { 0.0 } else { count(index).max(0.0) };
-    let total: f64 = row.iter().enumerate().map(|(index, &old)| count(index, old)).sum();
+/// Appends the shares of `count(index)` to `new`. The zeros of `old` stay zero, and with under
+/// `least` in all, the row stays as it was.
+#[inline]
+pub(crate) fn estimate_row(
+    old: &[f64],
+    least: f64,
+    count: impl Fn(usize) -> f64,
+    new: &mut Vec<f64>,
+) {
+    let (first, mut total) = (new.len(), 0.0);
+    new.extend(old.iter().enumerate().map(|(index, &old)| {
+        let count = Some(count(index)).filter(|&count| count > 0.0 && old != 0.0).unwrap_or(0.0);
+        total += count;
+        count
+    }));
     if total > least {
-        row.iter_mut().enumerate().for_each(|(index, value)| *value = count(index, *value) / total);
+        new[first..].iter_mut().for_each(|count| *count /= total);
+    } else {
+        new[first..].copy_from_slice(old);
     }
 }
 
@@ -103,13 +118,13 @@ pub(crate) fn estimate_parameter(
     update: &Update,
     count: impl Fn(usize, usize) -> f64,
 ) -> Vec<f64> {
-    let (mut values, extra) = (old.to_vec(), update.options.extra_count(name));
-    if !update.options.is_frozen(name) {
-        for (row, values) in values.chunks_exact_mut(width).enumerate() {
-            estimate_row(values, update.least_weight(), |index| {
-                count(row, index) + extra(row * width + index)
-            });
-        }
+    if update.options.is_frozen(name) {
+        return old.to_vec();
+    }
+    let (mut values, extra) = (Vec::with_capacity(old.len()), update.options.extra_count(name));
+    for (row, old) in old.chunks_exact(width).enumerate() {
+        let count = |index| count(row, index) + extra(row * width + index);
+        estimate_row(old, update.least_weight(), count, &mut values);
     }
     values
 }

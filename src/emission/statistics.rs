@@ -26,18 +26,28 @@ impl Statistics {
 
     /// Adds `other`, which must come from an emission of the same shape.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
+        self.require_shape_of(other)?;
         if self.sums.is_empty() {
             self.sums.resize(other.sums.len(), 0.0);
         }
+        add(&mut self.sums, &other.sums);
+        self.moments.merge(&other.moments);
+        self.parts.iter_mut().zip(&other.parts).try_for_each(|(part, other)| part.merge(other))
+    }
+
+    /// Fails unless both could come from one emission.
+    pub(crate) fn require_shape_of(&self, other: &Self) -> Result<()> {
+        let sums = [self.sums.len(), other.sums.len()];
         ensure!(
-            (other.sums.is_empty() || self.sums.len() == other.sums.len())
+            (sums.contains(&0) || sums[0] == sums[1])
                 && self.moments.has_shape_of(&other.moments)
                 && self.parts.len() == other.parts.len(),
             "these counts come from a model with a different emission"
         );
-        add(&mut self.sums, &other.sums);
-        self.moments.merge(&other.moments);
-        self.parts.iter_mut().zip(&other.parts).try_for_each(|(part, other)| part.merge(other))
+        self.parts
+            .iter()
+            .zip(&other.parts)
+            .try_for_each(|(part, other)| part.require_shape_of(other))
     }
 
     /// `parts` merged, in order, into the statistics of no data.
@@ -46,7 +56,7 @@ impl Statistics {
         parts: impl IntoIterator<Item = &'a Self>,
     ) -> Result<Self> {
         parts.into_iter().try_for_each(|part| empty.merge(part))?;
-        ensure!(empty.is_finite(), "the observations are too large to fit: their squares overflow");
+        empty.require_finite()?;
         Ok(empty)
     }
 
@@ -57,8 +67,13 @@ impl Statistics {
             + self.parts.iter().map(Self::size).sum::<usize>()
     }
 
-    fn is_finite(&self) -> bool {
-        self.sums.iter().chain(self.moments.values()).all(|value| value.is_finite())
-            && self.parts.iter().all(Self::is_finite)
+    pub(crate) fn require_finite(&self) -> Result<()> {
+        for values in [&self.sums, self.moments.values()] {
+            ensure!(
+                values.iter().fold(true, |all, value| all & (value.abs() < f64::INFINITY)),
+                "the observations are too large to fit: their squares overflow"
+            );
+        }
+        self.parts.iter().try_for_each(Self::require_finite)
     }
 }

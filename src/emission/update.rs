@@ -44,9 +44,9 @@ impl Default for UpdateOptions {
 
 impl UpdateOptions {
     pub(crate) fn check(&self, emission: &dyn Emission) -> Result<()> {
-        let mut names = vec!["start", "transition", "emission"];
-        names.extend(emission.free_parameters().into_iter().map(|(name, _)| name));
         for name in &self.freeze {
+            let mut names = vec!["start", "transition", "emission"];
+            names.extend(emission.free_parameters().into_iter().map(|(name, _)| name));
             ensure!(
                 names.contains(&name.as_str()),
                 "freeze names {name:?}, but this model has only {}",

@@ -35,15 +35,17 @@ impl MarkovChain {
             start.len()
         );
         let total = check_row(|| "start".into(), start.iter().copied().enumerate(), normalize)?;
-        let sums = (0..states).map(|row| {
+        let mut sums = (0..states).map(|row| {
             check_row(|| format!("transition row {row}"), transition.row(row), normalize)
         });
-        let sums = sums.collect::<Result<Vec<_>>>()?;
         if normalize {
+            let sums = sums.collect::<Result<Vec<_>>>()?;
             start.iter_mut().for_each(|value| *value /= total);
             transition = transition.with_values(
                 transition.entries().map(|(row, _, value)| value / sums[row]).collect(),
             );
+        } else {
+            sums.try_for_each(|sum| sum.map(drop))?;
         }
         // Storing no zeros gives equal chains the same pattern, so that their counts can be added.
         if transition.values().contains(&0.0) {
@@ -78,8 +80,8 @@ impl MarkovChain {
             }
             previous = state;
         })?;
-        let mut start = vec![(states as f64).recip(); states];
-        estimate_row(&mut start, 0.0, |state| starts[state] + pseudocount);
+        let (even, mut start) = (vec![(states as f64).recip(); states], Vec::new());
+        estimate_row(&even, 0.0, |state| starts[state] + pseudocount, &mut start);
         let rows = moves.into_iter().enumerate().map(|(from, mut row)| {
             (0..states)
                 .filter(|_| pseudocount > 0.0)

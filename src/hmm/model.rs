@@ -54,7 +54,7 @@ impl Hmm {
     }
 
     /// Runs any of the recursions on `data`.
-    #[inline]
+    #[inline(always)]
     pub fn infer<T>(
         &self,
         data: &Observations,

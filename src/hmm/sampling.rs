@@ -13,13 +13,12 @@ use crate::{Result, interrupt, parallel};
 const STRETCH: usize = 8192;
 
 /// Groups consecutive sequences until each group has a stretch of steps.
-fn groups(lengths: &[usize]) -> Vec<&[usize]> {
+fn groups(lengths: &[usize]) -> impl Iterator<Item = &[usize]> {
     let mut steps = 0;
-    let is_full = |length: &usize| {
+    lengths.split_inclusive(move |length| {
         steps = if steps >= STRETCH { *length } else { steps + length };
         steps >= STRETCH
-    };
-    lengths.split_inclusive(is_full).collect()
+    })
 }
 
 impl MarkovChain {
@@ -40,10 +39,8 @@ impl MarkovChain {
                     .map(Vec::into_iter),
             ))
         })?;
-        let groups = groups(lengths);
-        let jobs = groups
-            .iter()
-            .zip(parallel::split(states, groups.iter().map(|group| group.iter().sum())));
+        let sizes = groups(lengths).map(|group| group.iter().sum());
+        let jobs = groups(lengths).zip(parallel::split(states, sizes));
         parallel::map(jobs.enumerate(), |(job, (lengths, states))| {
             let mut random = generator(seed, 2 * job);
             for sequence in parallel::split(states, lengths.iter().copied()) {
@@ -92,14 +89,16 @@ impl Hmm {
             "there is not one observation's room for each state"
         );
         self.chain().sample(lengths, seed, states)?;
-        let sizes: Vec<usize> = match emission.look_back() {
-            0 => states.chunks(STRETCH).map(<[usize]>::len).collect(),
-            _ => lengths.iter().copied().filter(|&length| length > 0).collect(),
-        };
-        let outputs =
-            parallel::split(observations, sizes.iter().map(|size| size * emission.features()));
-        let jobs = parallel::split(states, sizes.iter().copied()).zip(outputs).enumerate();
-        parallel::map(jobs, |(job, (states, out))| {
+        let (mut states, mut observations) = (&*states, observations);
+        let mut lengths = lengths.iter().copied().filter(|&length| length > 0);
+        let jobs = std::iter::from_fn(|| {
+            let size = match emission.look_back() {
+                0 => Some(states.len().min(STRETCH)).filter(|&size| size > 0),
+                _ => lengths.next(),
+            }?;
+            states.split_off(..size).zip(observations.split_off_mut(..size * emission.features()))
+        });
+        parallel::map(jobs.enumerate(), |(job, (states, out))| {
             emission.sample(
                 states,
                 &mut generator(seed, 2 * job + 1),

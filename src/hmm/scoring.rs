@@ -17,7 +17,7 @@ pub(crate) struct Scoring<'a> {
 }
 
 impl<'a> Scoring<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(emission: &'a dyn Emission, data: &'a Observations<'a>) -> Result<Self> {
         ensure!(
             data.features() == emission.features() || data.steps() == 0,
@@ -35,11 +35,8 @@ impl<'a> Scoring<'a> {
         steps: Range<usize>,
         mut visit: impl FnMut(usize, &Block) -> Result<()>,
     ) -> Result<()> {
-        let size = match self.categorical {
-            Some(_) => 256,
-            None => ((8192 / self.emission.states()).clamp(32, 256) & !31)
-                .max(self.emission.block_hint()),
-        };
+        let size =
+            ((8192 / self.emission.states()).clamp(32, 256) & !31).max(self.emission.block_hint());
         let mut first = steps.start;
         while first < steps.end {
             self.data.read(
@@ -52,13 +49,38 @@ impl<'a> Scoring<'a> {
         Ok(())
     }
 
+    fn fill_from_tiles(&self, steps: Range<usize>, rows: &mut Rows) -> Result<()> {
+        let states = self.emission.states();
+        self.for_blocks(steps, |first, block| {
+            let mut tile = rows.tile(block.steps())?;
+            tile.clear(states);
+            self.emission.add_scores(block, &mut tile)?;
+            for (state, labels) in self
+                .data
+                .labels()
+                .into_iter()
+                .flat_map(|labels| (0..states).map(move |state| (state, labels)))
+            {
+                for (score, &label) in tile.series_mut(state).iter_mut().zip(&labels[first..]) {
+                    *score = if label < 0 || label as usize == state {
+                        *score
+                    } else {
+                        f64::NEG_INFINITY
+                    };
+                }
+            }
+            rows.push_tile(tile);
+            Ok(())
+        })
+    }
+
     /// Adds the steps of `posterior` to `statistics`.
     pub fn accumulate(&self, posterior: &Posterior, statistics: &mut Statistics) -> Result<()> {
+        if let Some(categorical) = self.categorical {
+            return categorical.accumulate_rows(self.data, posterior, statistics);
+        }
         self.for_blocks(posterior.steps.clone(), |first, block| {
             let row = first - posterior.steps.start;
-            if let Some(categorical) = self.categorical {
-                return categorical.accumulate_rows(block, posterior, row, statistics);
-            }
             let mut weights = Tile::new(posterior.stride, block.steps())?;
             dispatch!(simd => weights.read_rows(simd, posterior.stride, &posterior.rows[row * posterior.stride..]));
             self.emission.accumulate(block, &weights, statistics)
@@ -87,33 +109,14 @@ pub fn log_densities(emission: &dyn Emission, data: &Observations, out: &mut [f6
 
 impl Scores for Scoring<'_> {
     fn fill(&self, steps: Range<usize>, rows: &mut Rows) -> Result<()> {
-        let states = self.emission.states();
-        self.for_blocks(steps, |first, block| {
-            if let (Some(categorical), None) = (self.categorical, self.data.labels()) {
-                return categorical.for_symbols(block, |_, symbols| {
+        match (self.categorical, self.data.labels()) {
+            (Some(categorical), None) => {
+                categorical.for_symbols(self.data, 0, steps, |_, symbols| {
                     rows.push_table(categorical.table(), symbols)
-                });
+                })
             }
-            let mut tile = rows.tile(block.steps())?;
-            tile.clear(states);
-            self.emission.add_scores(block, &mut tile)?;
-            for (state, labels) in self
-                .data
-                .labels()
-                .into_iter()
-                .flat_map(|labels| (0..states).map(move |state| (state, labels)))
-            {
-                for (score, &label) in tile.series_mut(state).iter_mut().zip(&labels[first..]) {
-                    *score = if label < 0 || label as usize == state {
-                        *score
-                    } else {
-                        f64::NEG_INFINITY
-                    };
-                }
-            }
-            rows.push_tile(tile);
-            Ok(())
-        })
+            _ => self.fill_from_tiles(steps, rows),
+        }
     }
 
     fn cost(&self) -> usize {

@@ -13,11 +13,11 @@ use crate::memory::Aligned;
 pub struct Chain {
     start: Vec<f64>,
     transition: Matrix,
-    end: Vec<f64>,
+    /// None if they are all one.
+    end: Option<Vec<f64>>,
     /// The logarithms divided out of the start weights, the end weights and the transitions.
     log_scales: [f64; 3],
     left_right: bool,
-    layouts: [OnceLock<Layout>; 2],
     packed: [[OnceLock<Packed>; 3]; 2],
     incoming: OnceLock<Matrix>,
 }
@@ -47,12 +47,11 @@ impl Chain {
     pub(crate) fn new(start: Vec<f64>, transition: Matrix) -> Self {
         assert_eq!(start.len(), transition.size());
         Self {
-            end: vec![1.0; start.len()],
+            end: None,
             left_right: start.len() > 1 && transition.is_left_right(),
             start,
             transition,
             log_scales: [0.0; 3],
-            layouts: Default::default(),
             packed: Default::default(),
             incoming: OnceLock::new(),
         }
@@ -76,7 +75,7 @@ impl Chain {
         let (end, end_scale) = shrink("end", end, 0.0)?;
         let (moves, move_scale) = shrink("transition", transition, (states as f64).ln())?;
         let chain = Self::new(start, Matrix::dense(states, &moves)?);
-        Ok(Self { end, log_scales: [start_scale, end_scale, move_scale], ..chain })
+        Ok(Self { end: Some(end), log_scales: [start_scale, end_scale, move_scale], ..chain })
     }
 
     /// The number of states.
@@ -123,7 +122,7 @@ impl Chain {
     }
 
     /// The matrix, laid out and packed for a recursion in `form`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn packed(&self, direction: Direction, form: Form) -> Result<(&Layout, &Packed)> {
         let layout = self.layout(direction)?;
         let packed = cached(&self.packed[direction as usize][form as usize], || {
@@ -132,11 +131,16 @@ impl Chain {
                 form.encode(&mut row, values);
                 Ok(row)
             };
-            let first = if direction == Direction::Forward { &self.start } else { &self.end };
+            let flat = row(&mut std::iter::repeat_n(1.0, self.states()))?;
+            let first =
+                if direction == Direction::Forward { Some(&self.start) } else { self.end.as_ref() };
             Ok(Packed {
                 weights: layout.pack(self.transition.values(), form)?,
-                first: row(&mut first.iter().copied())?,
-                flat: row(&mut first.iter().map(|_| 1.0))?,
+                first: match first {
+                    Some(first) => row(&mut first.iter().copied())?,
+                    None => flat.clone(),
+                },
+                flat,
             })
         })?;
         Ok((layout, packed))
@@ -144,13 +148,13 @@ impl Chain {
 
     #[inline]
     pub(super) fn layout(&self, direction: Direction) -> Result<&Layout> {
-        cached(&self.layouts[direction as usize], || Ok(Layout::new(&self.transition, direction)))
+        self.transition.layout(direction)
     }
 
     /// The end weights as a row in `form`, without packing the matrix if they are all one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn end_row(&self, form: Form) -> Result<&[f64]> {
-        if self.end.iter().all(|&weight| weight == 1.0) {
+        if self.end.is_none() {
             return Ok(&self.packed(Direction::Forward, form)?.1.flat);
         }
         Ok(&self.packed(Direction::Backward, form)?.1.first)

@@ -77,6 +77,7 @@ pub(super) struct Parts<'a> {
 
 impl Lattice {
     /// Scores and sweeps `runs`, whose rows ascend, in the fastest form that is exact for them.
+    #[inline(always)]
     pub fn sweep(
         trellis: &Trellis,
         goal: Goal,
@@ -93,7 +94,7 @@ impl Lattice {
     }
 
     /// Scores `runs`, without sweeping them.
-    #[inline]
+    #[inline(always)]
     pub fn scored(
         trellis: &Trellis,
         form: Form,

@@ -24,14 +24,16 @@ struct Span {
 impl Trellis<'_> {
     /// The logarithm of each sequence's total weight over all paths: minus infinity if it is
     /// impossible, and zero if it is empty.
+    #[inline(always)]
     pub fn log_likelihood(&self) -> Result<Vec<f64>> {
-        if self.is_small() {
-            return Ok(vec![self.conclude(
-                &self.sequence(0),
-                Lane::new(self.sequence(0), None),
-                Boundary::Natural,
-            )?]);
+        if !self.is_small() {
+            return self.planned_likelihood();
         }
+        let whole = self.sequence(0);
+        Ok(vec![self.conclude(&whole, &Lane::new(whole.clone(), None), Boundary::Natural)?])
+    }
+
+    fn planned_likelihood(&self) -> Result<Vec<f64>> {
         if self.steps() < 512 * self.sequences() && self.sequences() > 1 {
             let pass = Pass::<(), ()> {
                 goal: Goal::Sum,
@@ -84,8 +86,7 @@ impl Trellis<'_> {
         let mut totals = vec![0.0; self.sequences()];
         for spans in spans.chunk_by(|a, b| a.sequence == b.sequence) {
             let (index, last) = (spans[0].sequence, &spans[spans.len() - 1]);
-            let mut total =
-                self.conclude(&self.sequence(index), last.lane.clone(), Boundary::Natural)?;
+            let mut total = self.conclude(&self.sequence(index), &last.lane, Boundary::Natural)?;
             let mut fits = true;
             for pair in spans.windows(2) {
                 let edges = pair[0].lane.edge.as_ref().zip(pair[1].entry.as_ref());
@@ -123,7 +124,7 @@ impl Trellis<'_> {
         let whole = self.sequence(index);
         let middle = whole.start + whole.len() / 2;
         if whole.len() < 2 {
-            return self.conclude(&whole, Lane::new(whole.clone(), None), Boundary::Natural);
+            return self.conclude(&whole, &Lane::new(whole.clone(), None), Boundary::Natural);
         }
         let halves = [(Forward, whole.start..middle), (Backward, middle + 1..whole.end)];
         let run = |(direction, steps)| self.finish(Goal::Sum, direction, Lane::new(steps, None));
@@ -134,16 +135,16 @@ impl Trellis<'_> {
         let (back, front) = (lanes.remove(1), lanes.remove(0));
         let front = Lane { steps: middle..middle + 1, ..front };
         Ok(back.log_scale
-            + self.conclude(&whole, front, Boundary::or_natural(back.edge.as_ref()))?)
+            + self.conclude(&whole, &front, Boundary::or_natural(back.edge.as_ref()))?)
     }
 
     /// Takes the few steps that `lane` has left of the sequence `whole`, and totals them.
-    fn conclude(&self, whole: &Range<usize>, lane: Lane, until: Boundary) -> Result<f64> {
+    fn conclude(&self, whole: &Range<usize>, lane: &Lane, until: Boundary) -> Result<f64> {
         if whole.is_empty() {
             return Ok(0.0);
         }
         let run = [Run {
-            steps: lane.steps,
+            steps: lane.steps.clone(),
             row: 0,
             from: Boundary::or_natural(lane.edge.as_ref()),
             until: Some(until),

@@ -1,20 +1,43 @@
 //! A square matrix that stores only the transitions that exist.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use super::chain::cached;
+use super::packing::{Direction, Layout};
 use crate::error::ensure;
 use crate::{Result, memory};
 
 /// A square matrix in compressed sparse rows. A dense matrix is the case with no gaps.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Matrix {
-    offsets: Arc<[usize]>,
-    columns: Arc<[u32]>,
+    pattern: Arc<Pattern>,
     values: Vec<f64>,
 }
 
+/// Which entries are stored. The models of a fit share it, and so lay it out only once.
+#[derive(Debug)]
+struct Pattern {
+    offsets: Vec<usize>,
+    columns: Vec<u32>,
+    layouts: [OnceLock<Layout>; 2],
+}
+
+impl PartialEq for Pattern {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+            || (self.offsets == other.offsets && self.columns == other.columns)
+    }
+}
+
 impl Matrix {
+    fn new(offsets: Vec<usize>, columns: Vec<u32>, values: Vec<f64>) -> Self {
+        Self {
+            pattern: Arc::new(Pattern { offsets, columns, layouts: Default::default() }),
+            values,
+        }
+    }
+
     /// From `size` rows of `size` values. Zeros are left out.
     pub fn dense(size: usize, values: &[f64]) -> Result<Self> {
         ensure!(
@@ -36,9 +59,9 @@ impl Matrix {
                 && columns.len() == values.len(),
             "transition has row offsets that do not match its entries"
         );
-        let matrix = Self { offsets: offsets.into(), columns: columns.into(), values };
+        let matrix = Self::new(offsets, columns, values);
         for row in 0..matrix.size() {
-            let columns = &matrix.columns[matrix.span(row)];
+            let columns = &matrix.columns()[matrix.span(row)];
             ensure!(
                 columns.is_sorted_by(|a, b| a < b)
                     && columns.last().is_none_or(|&last| (last as usize) < matrix.size()),
@@ -60,7 +83,7 @@ impl Matrix {
             }
             offsets.push(values.len());
         }
-        Self { offsets: offsets.into(), columns: columns.into(), values }
+        Self::new(offsets, columns, values)
     }
 
     /// Fails unless there is memory for a dense matrix, and for the working copies that using it takes.
@@ -72,34 +95,39 @@ impl Matrix {
     }
 
     /// The number of rows, and of columns.
+    #[inline]
     pub fn size(&self) -> usize {
-        self.offsets.len() - 1
+        self.offsets().len() - 1
     }
 
     /// Where each row starts in [`Self::values`], and where the last one ends.
+    #[inline]
     pub fn offsets(&self) -> &[usize] {
-        &self.offsets
+        &self.pattern.offsets
     }
 
     /// The column of each stored value.
+    #[inline]
     pub fn columns(&self) -> &[u32] {
-        &self.columns
+        &self.pattern.columns
     }
 
     /// The stored values, row by row.
+    #[inline]
     pub fn values(&self) -> &[f64] {
         &self.values
     }
 
     /// Where a row lies in [`Self::values`].
+    #[inline]
     pub fn span(&self, row: usize) -> Range<usize> {
-        self.offsets[row]..self.offsets[row + 1]
+        self.offsets()[row]..self.offsets()[row + 1]
     }
 
     /// One row's `(column, value)` pairs.
     pub fn row(&self, row: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
         let span = self.span(row);
-        let columns = self.columns[span.clone()].iter().map(|&column| column as usize);
+        let columns = self.columns()[span.clone()].iter().map(|&column| column as usize);
         columns.zip(self.values[span].iter().copied())
     }
 
@@ -115,7 +143,7 @@ impl Matrix {
         if span.len() == self.size() {
             return Some(span.start + column);
         }
-        self.columns[span.clone()].binary_search(&(column as u32)).ok().map(|at| span.start + at)
+        self.columns()[span.clone()].binary_search(&(column as u32)).ok().map(|at| span.start + at)
     }
 
     /// One entry; zero if it is not stored.
@@ -123,10 +151,21 @@ impl Matrix {
         self.position(row, column).map_or(0.0, |at| self.values[at])
     }
 
+    /// Whether both store the same entries, whatever their values.
+    pub fn has_pattern_of(&self, other: &Self) -> bool {
+        self.pattern == other.pattern
+    }
+
+    /// How the kernels read it in one direction.
+    #[inline]
+    pub(super) fn layout(&self, direction: Direction) -> Result<&Layout> {
+        cached(&self.pattern.layouts[direction as usize], || Ok(Layout::new(self, direction)))
+    }
+
     /// The same pattern with other values.
     pub fn with_values(&self, values: Vec<f64>) -> Self {
         assert_eq!(values.len(), self.values.len());
-        Self { offsets: self.offsets.clone(), columns: self.columns.clone(), values }
+        Self { pattern: self.pattern.clone(), values }
     }
 
     /// Every entry, zeros included, row by row.
@@ -164,8 +203,8 @@ impl Matrix {
         next
     }
 
-    /// Whether no transition leads to a lower state.
+    /// Whether no stored transition leads to a lower state.
     pub fn is_left_right(&self) -> bool {
-        self.entries().all(|(row, column, value)| column >= row || value == 0.0)
+        (0..self.size()).all(|row| self.row(row).next().is_none_or(|(column, _)| column >= row))
     }
 }

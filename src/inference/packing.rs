@@ -19,7 +19,7 @@ pub(crate) enum Direction {
 }
 
 /// A panel's entries: single sources from `first`, then runs from `runs`, up to `end`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Panel {
     pub first: usize,
     pub runs: usize,
@@ -27,6 +27,7 @@ pub(crate) struct Panel {
 }
 
 /// Where each transition goes, whatever form its weight takes.
+#[derive(Debug)]
 pub(crate) struct Layout {
     pub states: usize,
     /// The padded number of states.

@@ -122,6 +122,7 @@ fn copy_rows<const LANES: usize>(table: &[f64], vectors: usize, symbols: &[u32],
 /// stands for a missing one.
 pub struct Table {
     states: usize,
+    symbols: usize,
     probabilities: Vec<f64>,
     rows: [OnceLock<Aligned>; 3],
 }
@@ -129,12 +130,17 @@ pub struct Table {
 impl Table {
     /// From probabilities of at most one: all the symbols of the first state, then the next's.
     pub fn new(states: usize, probabilities: Vec<f64>) -> Self {
-        Self { states, probabilities, rows: Default::default() }
+        Self {
+            states,
+            symbols: probabilities.len() / states,
+            probabilities,
+            rows: Default::default(),
+        }
     }
 
     /// The number of real symbols.
     pub fn symbols(&self) -> usize {
-        self.probabilities.len() / self.states
+        self.symbols
     }
 
     /// The probabilities as given.

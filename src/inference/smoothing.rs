@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::chain::Chain;
 use super::drive::{Output, Pass, Piece, Window};
 use super::form::Form;
-use super::kernel::{Sweep, combine, count_pairs};
+use super::kernel::{LOCKSTEP, Sweep, combine, count_pairs};
 use super::lattice::{Lattice, Parts, Run};
 use super::packing::Direction::{Backward, Forward};
 use super::trellis::{Goal, Trellis};
@@ -51,6 +53,7 @@ pub(super) struct Smoothed {
 
 impl Smoothed {
     /// Runs backward over `runs`, which were swept forward and closed. `weight` takes a run's index.
+    #[inline(always)]
     pub fn new(
         chain: &Chain,
         mut lattice: Lattice,
@@ -96,6 +99,7 @@ impl Smoothed {
         Ok(Self { lattice, gamma })
     }
 
+    #[inline(always)]
     fn of(chain: &Chain, window: Window, weights: Option<&[f64]>) -> Result<(Self, Kept)> {
         let Window { lattice, runs, pieces, verdicts } = window;
         let weight = |index: usize| weights.map_or(1.0, |weights| weights[pieces[index].sequence]);
@@ -138,7 +142,7 @@ impl Smoothed {
         &mut self,
         chain: &Chain,
         kept: &Kept,
-        lasts: &[usize],
+        lasts: impl Iterator<Item = usize>,
         counts: &mut Vec<f64>,
     ) -> Result<()> {
         let (form, stride, rows) = (self.lattice.form, self.lattice.stride, self.lattice.rows);
@@ -148,7 +152,7 @@ impl Smoothed {
         }
         // With no weight on its last step, a sequence can run on into the next in one product.
         let Parts { scores, predicted: alpha, .. } = self.lattice.parts();
-        lasts.iter().for_each(|row| form.fill(&mut alpha[row * stride..][..stride], 0.0));
+        lasts.for_each(|row| form.fill(&mut alpha[row * stride..][..stride], 0.0));
         for (steps, row) in kept {
             let from = row * stride..(row + steps.len()).min(rows - 1) * stride;
             let ahead = &scores[stride..][from.clone()];
@@ -159,7 +163,7 @@ impl Smoothed {
 }
 
 /// Stretches of kept steps, each with its first row.
-type Kept = Vec<(Range<usize>, usize)>;
+type Kept = SmallVec<[(Range<usize>, usize); LOCKSTEP]>;
 
 /// The rows of a piece that a counted move leaves from.
 fn moving_rows(run: &Run, piece: &Piece) -> Range<usize> {
@@ -235,8 +239,8 @@ impl Trellis<'_> {
     pub fn posterior(&self, out: &mut [f64]) -> Result<Vec<f64>> {
         self.write(true, self.chain.states(), out, |window, out| {
             let (smoothed, kept) = Smoothed::of(self.chain, window, None)?;
-            kept.into_iter().for_each(|(steps, row)| {
-                smoothed.posterior(steps.clone(), row).write(out.at(&steps))
+            kept.iter().for_each(|&(ref steps, row)| {
+                smoothed.posterior(steps.clone(), row).write(out.at(steps))
             });
             Ok(())
         })
@@ -304,13 +308,11 @@ impl Trellis<'_> {
             for (run, _) in pieces.clone().filter(|(_, piece)| !piece.cut[0]) {
                 add(&mut tally.start, smoothed.gamma(run.row));
             }
-            let lasts: Vec<usize> = pieces
-                .filter(|(_, piece)| !piece.cut[1])
-                .map(|(run, _)| run.rows().end - 1)
-                .collect();
-            smoothed.count_moves(self.chain, &kept, &lasts, &mut tally.moves)?;
-            kept.into_iter().try_for_each(|(steps, row)| {
-                visit(&mut tally.sum, &smoothed.posterior(steps.clone(), row), out.at(&steps))
+            let lasts =
+                pieces.filter(|(_, piece)| !piece.cut[1]).map(|(run, _)| run.rows().end - 1);
+            smoothed.count_moves(self.chain, &kept, lasts, &mut tally.moves)?;
+            kept.iter().try_for_each(|&(ref steps, row)| {
+                visit(&mut tally.sum, &smoothed.posterior(steps.clone(), row), out.at(steps))
             })
         };
         let (tallies, log_likelihoods) = self.drive(

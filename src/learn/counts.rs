@@ -146,7 +146,8 @@ impl Counts {
                 && (self.scales.len() == model.emission().features() || self.weight == 0.0),
             "these counts come from a model with different states, transitions or features"
         );
-        Statistics::total(model.emission().statistics(), [&self.statistics]).map(drop)
+        self.statistics.require_shape_of(&model.emission().statistics())?;
+        self.statistics.require_finite()
     }
 
     /// The weight of a typical step.

@@ -43,37 +43,38 @@ pub(super) fn estimate_chain(
     update: &Update,
 ) -> Result<MarkovChain> {
     let (options, states) = (update.options, old.states());
-    let (mut start, mut matrix) = (old.start().to_vec(), old.transition().clone());
+    let (old_start, old, least) = (old.start(), old.transition(), update.least_weight());
     let (extra_start, extra_move) =
         (options.extra_count("start"), options.extra_count("transition"));
-    let starts: Vec<f64> =
-        starts.iter().enumerate().map(|(state, count)| count + extra_start(state)).collect();
-    if !options.is_frozen("transition") {
-        let mut moves = moves.to_vec();
-        if !options.is_plain() {
-            matrix
-                .entries()
-                .zip(&mut moves)
-                .for_each(|((from, to, _), count)| *count += extra_move(from * states + to));
-        }
-        matrix = match options.stationary {
-            true => estimate_stationary(matrix, &starts, &moves, update.least_weight())?,
-            false => estimate_rows(&matrix, update.least_weight(), |_, at| moves[at]),
-        };
-    }
+    let start_count = |state: usize| starts[state] + extra_start(state);
+    let move_count =
+        |from: usize, at: usize| moves[at] + extra_move(from * states + old.columns()[at] as usize);
+    let matrix = if options.is_frozen("transition") {
+        old.clone()
+    } else if options.stationary {
+        let starts: Vec<f64> = (0..states).map(start_count).collect();
+        let moves = old.entries().enumerate().map(|(at, (from, ..))| move_count(from, at));
+        estimate_stationary(old.clone(), &starts, &moves.collect::<Vec<_>>(), least)?
+    } else {
+        estimate_rows(old, least, move_count)
+    };
+    let mut start = Vec::with_capacity(states);
     if options.stationary {
         start = Stationary::of(&matrix)?.shares;
-    } else if !options.is_frozen("start") {
-        estimate_row(&mut start, update.least_weight(), |state| starts[state]);
+    } else if options.is_frozen("start") {
+        start.extend(old_start);
+    } else {
+        estimate_row(old_start, least, start_count, &mut start);
     }
     MarkovChain::new(start, matrix)
 }
 
 /// Each row as the shares of `count(row, position)`.
 fn estimate_rows(old: &Matrix, least: f64, count: impl Fn(usize, usize) -> f64) -> Matrix {
-    let mut values = old.values().to_vec();
+    let mut values = Vec::with_capacity(old.values().len());
     for (row, span) in (0..old.size()).map(|row| (row, old.span(row))) {
-        estimate_row(&mut values[span.clone()], least, |index| count(row, span.start + index));
+        let count = |index| count(row, span.start + index);
+        estimate_row(&old.values()[span.clone()], least, count, &mut values);
     }
     old.with_values(values)
 }

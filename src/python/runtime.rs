@@ -42,14 +42,17 @@ impl From<PyErr> for Error {
 }
 
 /// Runs `work`. A `large` call releases the GIL and stops when a signal handler raises.
+#[inline(always)]
 pub(super) fn run<T: Send>(
     py: Python<'_>,
     large: bool,
     work: impl FnOnce() -> Result<T> + Send,
 ) -> PyResult<T> {
-    if !large {
-        return Ok(work()?);
-    }
+    if large { run_detached(py, work) } else { Ok(work()?) }
+}
+
+#[inline(never)]
+fn run_detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
     py.detach(|| {
         let raised = Rc::new(Cell::new(None));
         let slot = raised.clone();

@@ -166,10 +166,6 @@ class Builtin(Immutable, Emission):
         """Whether ``_encode`` leaves numbers as they are."""
         return True
 
-    def _plain_axes(self) -> int:
-        """The fewest axes with which an array of numbers needs no encoding; 3 if it always does."""
-        return 3 if not self._reads_numbers() else 1 if self._scalar else 2
-
     def _has_mean(self) -> list[bool]:
         """Whether each feature has a mean."""
         return [True] * self.n_features

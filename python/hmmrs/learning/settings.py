@@ -15,7 +15,7 @@ from ..emissions import Builtin, Categorical, Emission, Independent, adopt
 from ..emissions.discrete import are_indices, index_count
 from ..models import HMM
 from ..models.base import steps_like
-from ..models.counts import Update
+from ..models.steps import Update
 from ..sequences import Names, as_array, unbatch
 
 

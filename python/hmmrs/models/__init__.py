@@ -1,8 +1,7 @@
 """Markov chains and hidden Markov models."""
 
-from .._core.models import Stream
+from .._core.models import Counts, Stream
 from .chain import MarkovChain
-from .counts import Counts
 from .model import HMM
 from .results import Forecast, Sample, ScoredPath
 

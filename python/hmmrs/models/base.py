@@ -112,6 +112,16 @@ def stored_names(text: str) -> Iterator[dict[str, Any]]:
         raise ValueError(f"the model file is damaged: its names do not fit ({error})") from None
 
 
+def name_states(states: Iterable[Hashable] | None, chain: core.Chain) -> Names | None:
+    """A name for each state of ``chain``, if any are given."""
+    return None if states is None else Names("states", states, chain.states)
+
+
+def stored_form(stored: dict[str, Any], chain: core.Chain) -> tuple[Names | None, bool]:
+    """From a file's names: those of the states, and whether the transitions are shown sparse."""
+    return name_states(restored(stored.get("states")), chain), bool(stored.get("sparse"))
+
+
 class ChainBase(Immutable):
     """The hidden or visible chain of a model."""
 
@@ -119,10 +129,6 @@ class ChainBase(Immutable):
     _native: core.Chain | core.Model
     _states: Names | None
     _sparse: bool
-
-    def _name(self, states: Iterable[Hashable] | None, sparse: bool) -> None:
-        self._states = None if states is None else Names("states", states, self._chain.states)
-        self._sparse = sparse
 
     @property
     def n_states(self) -> int:
@@ -173,9 +179,6 @@ class ChainBase(Immutable):
 
     def _stored(self) -> dict[str, Any]:
         return {"states": self._states and self._states.stored(), "sparse": self._sparse}
-
-    def _restore(self, stored: dict[str, Any]) -> None:
-        self._name(restored(stored.get("states")), bool(stored.get("sparse")))
 
     def _named(self, path: Indices) -> NDArray[Any]:
         return path if self._states is None else self._states.array[path]

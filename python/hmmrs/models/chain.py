@@ -11,8 +11,8 @@ from .._core import models as core
 from ..emissions.discrete import are_indices, index_count
 from ..sequences import Batch, Names, as_numbers, unbatch
 from ..sequences.batch import are_sequences
-from .base import ChainBase, build_chain, lengths_of, stored_names
-from .counts import as_weights
+from .base import ChainBase, build_chain, lengths_of, name_states, stored_form, stored_names
+from .steps import as_weights
 
 
 class MarkovChain(ChainBase):
@@ -31,21 +31,20 @@ class MarkovChain(ChainBase):
         normalize: bool = False,
     ) -> None:
         self._native = self._chain = build_chain(start, transition, normalize)
-        self._name(states, hasattr(transition, "tocsr"))
+        self._states, self._sparse = name_states(states, self._chain), hasattr(transition, "tocsr")
 
     @classmethod
-    def _around(cls, native: core.Chain) -> Self:
+    def _around(cls, native: core.Chain, states: Names | None, sparse: bool = False) -> Self:
         chain = cls.__new__(cls)
         chain._native = chain._chain = native
+        chain._states, chain._sparse = states, sparse
         return chain
 
     @classmethod
     def _from_bytes(cls, data: bytes) -> Self:
         native, text = core.Chain.from_bytes(data)
-        chain = cls._around(native)
         with stored_names(text) as stored:
-            chain._restore(stored)
-        return chain
+            return cls._around(native, *stored_form(stored, native))
 
     @classmethod
     def fit(
@@ -83,9 +82,7 @@ class MarkovChain(ChainBase):
         else:
             values, count = names.encode(x, lengths), len(names.names)
         data = values, lengths, None, as_weights(weights)
-        chain = cls._around(core.Chain.fit(count, data, real("pseudocount", pseudocount)))
-        chain._name(names.names if names else None, False)
-        return chain
+        return cls._around(core.Chain.fit(count, data, real("pseudocount", pseudocount)), names)
 
     def distribution(self, n: int) -> Floats:
         """The state probabilities after ``n`` moves, so that 0 gives ``start``."""

@@ -1,6 +1,7 @@
 """The hidden Markov model."""
 
 from collections.abc import Hashable, Iterable
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -8,15 +9,23 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import Indices, Seed, seed_of, whole
 from .._core import models as core
-from .._core.models import is_plain
 from ..emissions import Builtin, Categorical, Emission, Gaussian, adopt
-from ..sequences import Batch, place, rebatch, unbatch
-from .base import ChainBase, build_chain, encode_states, lengths_of, steps_like, stored_names
-from .counts import Counts, Update, as_weights
-from .results import Forecast, Sample, ScoredPath, named_tuple
+from ..sequences import Batch, Names, place, rebatch, unbatch
+from .base import (
+    ChainBase,
+    build_chain,
+    encode_states,
+    lengths_of,
+    name_states,
+    steps_like,
+    stored_form,
+    stored_names,
+)
+from .results import Forecast, Sample, ScoredPath
+from .steps import Update, as_weights
 
 
-class HMM(ChainBase):
+class HMM(ChainBase, core.ModelBase):
     """A hidden Markov model. It is immutable, and safe to share between threads.
 
     ``start`` (N,) and ``transition`` (N, N) are probabilities, and ``transition`` may be a SciPy
@@ -30,8 +39,6 @@ class HMM(ChainBase):
     """
 
     _native: core.Model
-    _emission: Builtin
-    _plain_axes: int
 
     def __init__(
         self,
@@ -42,39 +49,43 @@ class HMM(ChainBase):
         states: Iterable[Hashable] | None = None,
         normalize: bool = False,
     ) -> None:
-        self._chain, self._emission = build_chain(start, transition, normalize), adopt(emission)
-        self._native = core.Model(self._chain, self._emission._native)
-        self._plain_axes = self._emission._plain_axes()
-        self._name(states, hasattr(transition, "tocsr"))
+        chain, emission = build_chain(start, transition, normalize), adopt(emission)
+        native, sparse = core.Model(chain, emission._native), hasattr(transition, "tocsr")
+        self._hold(native, core.Naming(emission, name_states(states, chain), sparse))
+        vars(self).update(_chain=chain, _emission=emission)
 
     @classmethod
     def _around(
-        cls, native: core.Model, emission: Builtin, states: Any = None, sparse: bool = False
+        cls, native: core.Model, emission: Builtin, states: Names | None, sparse: bool = False
     ) -> Self:
         """The model in ``native``, with the names of ``emission`` and ``states``."""
         model = cls.__new__(cls)
-        model.__dict__.update(
-            _native=native,
-            _chain=native.chain(),
-            _emission=emission._with(native.emission()),
-            _plain_axes=emission._plain_axes(),
-            _states=states,
-            _sparse=sparse,
-        )
+        model._hold(native, core.Naming(emission, states, sparse))
         return model
-
-    def _with(self, native: core.Model) -> Self:
-        return self._around(native, self._emission, self._states, self._sparse)
 
     @classmethod
     def _from_bytes(cls, data: bytes) -> Self:
         native, text = core.Model.from_bytes(data)
         with stored_names(text) as stored:
-            model = cls._around(
-                native, Builtin._load(native.emission(), stored.get("emission", {}))
-            )
-            model._restore(stored)
-        return model
+            emission = Builtin._load(native.emission(), stored.get("emission", {}))
+            return cls._around(native, emission, *stored_form(stored, native.chain()))
+
+    # These wait until they are needed, since most models in a loop of EM steps are never looked at.
+    @cached_property
+    def _chain(self) -> core.Chain:  # type: ignore[override]
+        return self._native.chain()
+
+    @cached_property
+    def _emission(self) -> Builtin:
+        return self._naming.emission._with(self._native.emission())
+
+    @property
+    def _states(self) -> Names | None:  # type: ignore[override]
+        return self._naming.states
+
+    @property
+    def _sparse(self) -> bool:  # type: ignore[override]
+        return self._naming.sparse
 
     @property
     def emission(self) -> Any:
@@ -82,18 +93,8 @@ class HMM(ChainBase):
         return self._emission._public()
 
     def _encode(self, x: Any) -> tuple[NDArray[Any], Indices | None]:
-        # On a short sequence, the general way takes longer than the recursion. The commonest calls
-        # ask this themselves, since even calling here adds a third to their time.
-        if is_plain(x, self._plain_axes):
-            return x, None
         steps, lengths = unbatch(x)
-        return self._emission._encode(steps, lengths), lengths
-
-    def log_likelihood(self, x: Any) -> Any:
-        """The log-probability of ``x``: ``-inf`` if it is impossible, and 0.0 if it is empty."""
-        if is_plain(x, self._plain_axes):
-            return self._native.log_likelihood(x, None)
-        return self._native.log_likelihood(*self._encode(x))
+        return self._naming.emission._encode(steps, lengths), lengths
 
     def forward(self, x: Any) -> Any:
         """Log α, (T, N): the log-probability of the steps so far and of being in each state."""
@@ -107,12 +108,6 @@ class HMM(ChainBase):
         """Each state's probability given the steps so far: (T, N)."""
         return rebatch(self._native.filter(*self._encode(x)), x)
 
-    def posterior(self, x: Any) -> Any:
-        """Each state's probability given the whole sequence: (T, N)."""
-        if is_plain(x, self._plain_axes):
-            return self._native.posterior(x, None)[0]
-        return rebatch(self._native.posterior(*self._encode(x))[0], x)
-
     def pair_posterior(self, x: Any) -> Any:
         """The probability of each pair of states at each step and the next: (T - 1, N, N)."""
         values, lengths = self._encode(x)
@@ -123,13 +118,6 @@ class HMM(ChainBase):
             np.delete(pairs, np.cumsum(lengths)[lengths > 0] - 1, axis=0),
             np.maximum(lengths - 1, 0),
         )
-
-    def viterbi(self, x: Any) -> ScoredPath:
-        """The most probable path and its log-probability. A tie goes to the lowest state index."""
-        if self._states is None and is_plain(x, self._plain_axes):
-            return named_tuple(ScoredPath, self._native.viterbi(x, None))
-        path, log_prob = self._native.viterbi(*self._encode(x))
-        return named_tuple(ScoredPath, (rebatch(self._named(path), x), log_prob))
 
     def path_log_prob(self, x: Any, states: Any) -> Any:
         """The joint log-probability of ``x`` and one path of ``states``."""
@@ -185,19 +173,14 @@ class HMM(ChainBase):
             symbols = symbols.reshape(steps, self.emission.probs.shape[1])
         return Forecast(states, mean if any(has_mean) else None, symbols)
 
-    def sample(self, n: int | Iterable[int], seed: Seed = None) -> Sample:
-        """Draw ``n`` steps; for a list of lengths, two batches.
+    def _sample_arguments(self, n: int | Iterable[int], seed: Seed) -> tuple[int | Indices, int]:
+        return lengths_of(n), seed_of(seed)
 
-        A seed gives the same draw on any number of threads and at any SIMD level.
-        """
-        lengths, emission = lengths_of(n), self._emission
-        path, values = self._native.sample(
-            lengths, seed_of(seed), emission._whole, emission._scalar
-        )
-        drawn = self._named(path), emission._decode(values)
-        if isinstance(lengths, int):
-            return named_tuple(Sample, drawn)
-        return Sample(*(Batch(part, lengths) for part in drawn))
+    def _decode_sample(
+        self, path: Indices, values: NDArray[Any], lengths: Indices | None
+    ) -> Sample:
+        drawn = self._named(path), self._naming.emission._decode(values)
+        return Sample._make(drawn if lengths is None else (Batch(part, lengths) for part in drawn))
 
     def stream(self, lag: int = 0) -> core.Stream:
         """A ``Stream`` for live data. Each answer waits for ``lag`` more steps, and uses them."""
@@ -224,28 +207,14 @@ class HMM(ChainBase):
             labels = self._encode_states(labels, x, len(values), "labels")
         return values, lengths, labels, as_weights(weights)
 
-    def expected_counts(
-        self, x: Any, *, labels: Any = None, weights: ArrayLike | None = None
-    ) -> Counts:
-        """The E-step on ``x``. ``labels`` and ``weights`` are as in ``hmmrs.fit``."""
-        return Counts(core.Counts.expect(self._native, self._data(x, labels, weights)), self)
-
-    def maximize(self, counts: Counts, *, covariance: str | None = None, **options: Any) -> Self:
-        """The M-step: a new model from the counts that this one made.
-
-        It takes the options of ``hmmrs.fit`` that shape one step: ``freeze``, ``pseudocount``,
-        ``stationary``, ``covariance``, ``variance_floor`` and ``shrinkage``.
-        """
-        if not isinstance(counts, Counts):
-            raise TypeError(f"counts must come from expected_counts, not be {counts!r:.60}")
+    def _step_arguments(self, covariance: str | None = None, **options: Any) -> tuple[Self, Update]:
+        """The model that an M-step with these options starts from, and its settings."""
         for name in options:
             if name not in Update.__dataclass_fields__:
                 raise TypeError(
                     f"{name}= does not apply to a single step, so maximize does not take it"
                 )
-        counts._require_moves_of(self)
-        model, update = self._constrained(covariance), Update(**options) if options else None
-        return model._with(counts._native.maximize(model._native, update))
+        return self._constrained(covariance), Update(**options)
 
     def _constrained(self, covariance: str | None) -> Self:
         """With the nearest emission that has this kind of covariance."""

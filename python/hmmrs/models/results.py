@@ -4,9 +4,6 @@ from typing import Any, NamedTuple
 
 from .._checks import Floats
 
-# Makes one from a tuple, in a third of the time of calling its class.
-named_tuple = tuple.__new__
-
 
 class ScoredPath(NamedTuple):
     """A path of states, and its joint log-probability with the observations.

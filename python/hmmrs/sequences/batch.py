@@ -64,6 +64,12 @@ class Batch(Immutable):
         """``values``, in the order of the frame's rows, to put a result back as a column."""
         return self._values if self._rows is None else self._values[np.argsort(self._rows)]
 
+    def _with(self, values: NDArray[Any]) -> "Batch":
+        """The same lengths and keys around other steps."""
+        twin = Batch.__new__(Batch)
+        vars(twin).update(vars(self), _values=values)
+        return twin
+
     @cached_property
     def _bounds(self) -> list[int]:
         return [0, *np.cumsum(self._lengths).tolist()]
@@ -112,11 +118,7 @@ def unbatch(x: Any) -> tuple[Any, Indices | None]:
 
 def rebatch(rows: NDArray[Any], like: Any) -> Any:
     """One row a step, cut up as ``like`` is if that is a batch."""
-    if not isinstance(like, Batch):
-        return rows
-    batch = Batch.__new__(Batch)
-    vars(batch).update(vars(like), _values=rows)
-    return batch
+    return like._with(rows) if isinstance(like, Batch) else rows
 
 
 def are_sequences(items: Any) -> bool:

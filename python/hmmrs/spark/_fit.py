@@ -67,7 +67,7 @@ def _expect(frame: DataFrame, like: HMM, native: core.Model) -> core.Counts:
         if isinstance(outcome, Exception):
             raise type(outcome)(f"in partition {index}: {outcome}")
         total = outcome + total
-    return total._native
+    return total
 
 
 def _collect(frame: DataFrame) -> dict[str, Any]:

@@ -64,6 +64,7 @@ impl Sweep<'_> {
         }
     }
 
+    #[inline]
     fn any_shape<A: Arithmetic>(&mut self, runs: Runs) -> bool {
         match self.layout.dense_depth {
             Some(2) => self.narrow::<A, 2>(runs),
@@ -74,9 +75,12 @@ impl Sweep<'_> {
         }
     }
 
+    #[inline]
     fn narrow<A: Arithmetic, const DEPTH: usize>(&mut self, runs: Runs) -> bool {
-        let matrix = Dense::<DEPTH>::new(self.layout, &self.packed.weights);
-        dispatch!(simd => self.all_runs::<_, f64x4<_>, A, _>(simd, &matrix, runs))
+        dispatch!(simd => {
+            let matrix = Dense::<DEPTH>::new(self.layout, &self.packed.weights);
+            self.all_runs::<_, f64x4<_>, A, _>(simd, &matrix, runs)
+        })
     }
 
     fn dense<A: Arithmetic, const DEPTH: usize>(&mut self, runs: Runs) -> bool {

@@ -1,8 +1,11 @@
 //! NumPy arrays in and out.
 
+use std::ptr::null_mut;
+
 use numpy::npyffi::{_PyArray_GET_ITEM_DATA, PY_ARRAY_API, npy_intp};
 use numpy::prelude::*;
 use numpy::{Element, PyArray1, PyArrayDescr, PyArrayDyn, PyUntypedArray};
+use pyo3::PyTypeInfo;
 use pyo3::exceptions::{PyMemoryError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyInt;
@@ -50,6 +53,14 @@ impl<'py> FromPyObject<'_, 'py> for Sizes {
 }
 
 impl Sizes {
+    /// The lengths as an array, unless there is to be one sequence.
+    pub fn of_batch(self, py: Python<'_>) -> Option<Bound<'_, PyArray1<isize>>> {
+        match self {
+            Self::One(_) => None,
+            Self::Many(lengths) => Some(PyArray1::from_vec(py, lengths.0)),
+        }
+    }
+
     pub fn with_total(&self) -> (&[usize], usize) {
         let lengths = match self {
             Self::One(length) => std::slice::from_ref(length),
@@ -61,7 +72,7 @@ impl Sizes {
 
 pub(super) type Lengths = Option<Values<isize>>;
 
-#[inline]
+#[inline(always)]
 fn number_type(dtype: &Bound<'_, PyArrayDescr>) -> Option<NumberType> {
     Some(match (dtype.kind(), dtype.itemsize()) {
         _ if dtype.is_native_byteorder() == Some(false) => return None,
@@ -79,45 +90,40 @@ fn number_type(dtype: &Bound<'_, PyArrayDescr>) -> Option<NumberType> {
     })
 }
 
-/// Whether `x` is a plain array that the core can read, with from `fewest_axes` to two axes.
-#[pyfunction]
-#[pyo3(signature = (x, fewest_axes, /))]
-pub(super) fn is_plain(x: &Bound<'_, PyAny>, fewest_axes: usize) -> bool {
-    x.get_type().is(x.py().get_type::<PyUntypedArray>())
-        && x.cast::<PyUntypedArray>().is_ok_and(|array| {
-            (fewest_axes..=2).contains(&array.ndim()) && number_type(&array.dtype()).is_some()
-        })
+/// A view of a one- or two-dimensional array of numbers, without a copy.
+#[inline(always)]
+fn view<'a>(array: &'a Bound<'_, PyUntypedArray>) -> Option<Observations<'a>> {
+    let number = number_type(&array.dtype())?;
+    let (shape, strides) = match (array.shape(), array.strides()) {
+        (&[steps], &[stride]) => ([steps, 1], [stride, 0]),
+        (&[steps, features], &[step, feature]) => ([steps, features], [step, feature]),
+        _ => return None,
+    };
+    // SAFETY: this is the array's own geometry, and NumPy neither frees nor resizes an array while
+    // the reference that we borrow is alive.
+    Some(unsafe {
+        let start = (*_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data.cast();
+        Observations::from_raw(start, number, shape, strides)
+    })
 }
 
-/// A view of a one- or two-dimensional array of numbers, without a copy.
-#[inline]
+/// A view of `x`, if it is a plain array of numbers with at least `fewest_axes` axes.
+#[inline(always)]
+pub(super) fn plain<'a>(x: &'a Bound<'_, PyAny>, fewest_axes: usize) -> Option<Observations<'a>> {
+    view(x.cast_exact::<PyUntypedArray>().ok().filter(|array| array.ndim() >= fewest_axes)?)
+}
+
+/// A view of encoded values, as one sequence or as those of these lengths.
 pub(super) fn observations<'a>(
     array: &'a Bound<'_, PyUntypedArray>,
     lengths: Lengths,
 ) -> PyResult<Observations<'a>> {
-    let dtype = array.dtype();
-    let refuse = || {
+    let data = view(array).ok_or_else(|| {
+        let (dtype, shape) = (array.dtype(), array.shape());
         PyTypeError::new_err(format!(
-            "observations cannot be an array of {dtype} with shape {:?}",
-            array.shape()
+            "observations cannot be an array of {dtype} with shape {shape:?}"
         ))
-    };
-    let number = number_type(&dtype).ok_or_else(refuse)?;
-    let (shape, strides) = match (array.shape(), array.strides()) {
-        (&[steps], &[stride]) => ([steps, 1], [stride, 0]),
-        (&[steps, features], &[step, feature]) => ([steps, features], [step, feature]),
-        _ => return Err(refuse()),
-    };
-    // SAFETY: this is the array's own geometry, and NumPy neither frees nor resizes an array while
-    // the reference that we borrow is alive.
-    let data = unsafe {
-        Observations::from_raw(
-            (*_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data.cast(),
-            number,
-            shape,
-            strides,
-        )
-    };
+    })?;
     match lengths {
         Some(lengths) => {
             Ok(data.with_lengths(lengths.0.into_iter().map(|length| length as usize))?)
@@ -166,12 +172,16 @@ impl<'py, T: Element + bytemuck::Pod> Output<'py, T> {
         // shape, takes over the reference to the type, and returns a new array of it or null.
         unsafe {
             let sides = shape.as_ptr().cast::<npy_intp>().cast_mut();
-            let array = PY_ARRAY_API.PyArray_Empty(
+            let array = PY_ARRAY_API.PyArray_NewFromDescr(
                 py,
+                PyUntypedArray::type_object_raw(py),
+                T::get_dtype(py).into_dtype_ptr(),
                 shape.len() as _,
                 sides,
-                T::get_dtype(py).into_dtype_ptr(),
+                null_mut(),
+                null_mut(),
                 0,
+                null_mut(),
             );
             Ok(Self(Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked()))
         }
@@ -211,13 +221,13 @@ pub(super) fn array<'py>(
 }
 
 /// One number for each sequence: an array for a batch, and otherwise a float.
-#[inline]
-pub(super) fn per_sequence(
-    py: Python<'_>,
+#[inline(always)]
+pub(super) fn per_sequence<'py>(
+    py: Python<'py>,
     values: Vec<f64>,
-    is_batch: bool,
-) -> PyResult<Bound<'_, PyAny>> {
-    Ok(if is_batch {
+    data: &Observations,
+) -> PyResult<Bound<'py, PyAny>> {
+    Ok(if data.is_batch() {
         PyArray1::from_vec(py, values).into_any()
     } else {
         values[0].into_pyobject(py)?.into_any()

@@ -82,12 +82,9 @@ impl PyChain {
         values: &Bound<'py, PyUntypedArray>,
         lengths: Lengths,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (is_batch, data) = (lengths.is_some(), observations(values, lengths)?);
-        per_sequence(
-            values.py(),
-            run(values.py(), is_large(data.steps(), 5), || self.0.log_likelihood(&data))?,
-            is_batch,
-        )
+        let (py, data) = (values.py(), observations(values, lengths)?);
+        let totals = run(py, is_large(data.steps(), 5), || self.0.log_likelihood(&data))?;
+        per_sequence(py, totals, &data)
     }
 
     fn sample<'py>(

@@ -1,19 +1,18 @@
-//! Fitting, and expected counts.
+//! Fitting.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use numpy::PyArray1;
 use pyo3::prelude::*;
 
 use super::arrays::{Data, Values};
+use super::counts::PyCounts;
 use super::emission::PyEmission;
-use super::model::{PyModel, run_on};
+use super::model::PyModel;
 use crate::Result;
 use crate::emission::UpdateOptions;
-use crate::error::invalid;
 use crate::hmm::Hmm;
 use crate::learn::{self, Counts, Expect, FitOptions, Progress, Start, Topology};
 use crate::python::runtime::run;
@@ -22,7 +21,7 @@ use crate::python::runtime::run;
 const REPORT_INTERVAL: Duration = Duration::from_millis(250);
 
 #[derive(FromPyObject)]
-struct PyUpdate {
+pub(super) struct PyUpdate {
     freeze: Vec<String>,
     pseudocount: f64,
     stationary: bool,
@@ -161,15 +160,8 @@ struct Elsewhere(Py<PyAny>);
 impl Expect for Elsewhere {
     fn counts(&self, model: &Hmm) -> Result<Counts> {
         let counts = Python::attach(|py| {
-            PyResult::Ok(
-                self.0
-                    .bind(py)
-                    .call1((PyModel(model.clone()),))?
-                    .cast::<PyCounts>()?
-                    .get()
-                    .0
-                    .clone(),
-            )
+            let counts = self.0.bind(py).call1((PyModel(model.clone()),))?;
+            PyCounts::of(&counts).map(|counts| counts.counts.clone())
         })?;
         counts.check(model).map(|()| counts)
     }
@@ -184,59 +176,4 @@ pub(super) fn fit_elsewhere(
 ) -> PyResult<PyFit> {
     let (options, expect) = (options.split().0, Elsewhere(expect));
     run(py, true, || learn::fit_elsewhere(&expect, model.0.clone(), &options)).map(PyFit::from)
-}
-
-#[pyclass(frozen, name = "Counts", module = "hmmrs._core.models")]
-pub(super) struct PyCounts(Counts);
-
-#[pymethods]
-impl PyCounts {
-    #[new]
-    fn new(state: &str) -> PyResult<Self> {
-        Ok(Self(
-            serde_json::from_str(state)
-                .map_err(|error| invalid!("the saved counts are damaged: {error}"))?,
-        ))
-    }
-
-    fn __getnewargs__(&self) -> PyResult<(String,)> {
-        Ok((serde_json::to_string(&self.0)
-            .map_err(|error| invalid!("cannot save the counts: {error}"))?,))
-    }
-
-    #[staticmethod]
-    fn expect(py: Python<'_>, model: &PyModel, mut data: Data<'_>) -> PyResult<Self> {
-        let data = data.observations()?;
-        run_on(py, &model.0, 4 * data.steps(), || Counts::expect(&model.0, &data)).map(Self)
-    }
-
-    fn plus(&self, other: &Self) -> PyResult<Self> {
-        let mut sum = self.0.clone();
-        sum.add(&other.0)?;
-        Ok(Self(sum))
-    }
-
-    fn maximize(&self, model: &PyModel, update: Option<PyUpdate>) -> PyResult<PyModel> {
-        Ok(PyModel(learn::maximize(
-            &model.0,
-            &self.0,
-            &update.map(Into::into).unwrap_or_default(),
-        )?))
-    }
-
-    #[getter]
-    fn log_likelihood(&self) -> f64 {
-        self.0.log_likelihood
-    }
-
-    #[getter]
-    fn weight(&self) -> f64 {
-        self.0.weight
-    }
-
-    /// The counts of first states, of stored transitions and of steps in each state.
-    fn arrays<'py>(&self, py: Python<'py>) -> [Bound<'py, PyArray1<f64>>; 3] {
-        [&self.0.start, &self.0.transitions, &self.0.occupancy]
-            .map(|values| PyArray1::from_slice(py, values))
-    }
 }

@@ -25,7 +25,7 @@ pub(super) fn must_detach(model: &Hmm, steps: usize) -> bool {
 }
 
 /// Runs work that is about one pass over `steps`.
-#[inline]
+#[inline(always)]
 pub(super) fn run_on<T: Send>(
     py: Python<'_>,
     model: &Hmm,
@@ -36,30 +36,104 @@ pub(super) fn run_on<T: Send>(
 }
 
 impl PyModel {
-    #[inline]
+    #[inline(always)]
     fn infer<T: Send>(
         &self,
         py: Python<'_>,
         data: &Observations,
         recursion: impl FnOnce(&Trellis) -> Result<T> + Send,
     ) -> PyResult<T> {
-        run_on(py, &self.0, data.steps(), || self.0.infer(data, recursion))
+        run_on(
+            py,
+            &self.0,
+            data.steps(),
+            #[inline(always)]
+            || self.0.infer(data, recursion),
+        )
     }
 
     /// A recursion that writes a value for each step and each of `rank` axes of states.
+    #[inline(always)]
     fn table<'py, T: Send>(
         &self,
-        values: Array<'_, 'py>,
-        lengths: Lengths,
+        py: Python<'py>,
+        data: &Observations,
         rank: usize,
         recursion: impl FnOnce(&Trellis, &mut [f64]) -> Result<T> + Send,
     ) -> PyResult<(Object<'py>, T)> {
-        let data = observations(values, lengths)?;
-        let mut out =
-            Output::new(values.py(), &[data.steps(), self.0.states(), self.0.states()][..=rank])?;
+        let mut out = Output::new(py, &[data.steps(), self.0.states(), self.0.states()][..=rank])?;
         let table = out.values();
-        let result = self.infer(values.py(), &data, |trellis| recursion(trellis, table))?;
+        let result = self.infer(py, data, |trellis| recursion(trellis, table))?;
         Ok((out.finish(), result))
+    }
+
+    #[inline(always)]
+    pub fn log_likelihood_of<'py>(
+        &self,
+        py: Python<'py>,
+        data: &Observations,
+    ) -> PyResult<Object<'py>> {
+        per_sequence(
+            py,
+            self.infer(
+                py,
+                data,
+                #[inline(always)]
+                |trellis| trellis.log_likelihood(),
+            )?,
+            data,
+        )
+    }
+
+    /// The posterior, and the total log-likelihood.
+    #[inline(always)]
+    pub fn posterior_of<'py>(
+        &self,
+        py: Python<'py>,
+        data: &Observations,
+    ) -> PyResult<(Object<'py>, f64)> {
+        self.table(py, data, 1, |trellis, out| Ok(trellis.posterior(out)?.iter().sum()))
+    }
+
+    #[inline(always)]
+    pub fn viterbi_of<'py>(
+        &self,
+        py: Python<'py>,
+        data: &Observations,
+    ) -> PyResult<(Object<'py>, Object<'py>)> {
+        let mut out = Output::new(py, &[data.steps()])?;
+        let path = out.states();
+        let log_probs = self.infer(py, data, |trellis| trellis.viterbi(path))?;
+        Ok((out.finish(), per_sequence(py, log_probs, data)?))
+    }
+
+    /// States and observations; with `whole` these are integers, and with `flat` not in rows.
+    pub fn sample<'py>(
+        &self,
+        py: Python<'py>,
+        lengths: &Sizes,
+        seed: u64,
+        whole: bool,
+        flat: bool,
+    ) -> PyResult<(Object<'py>, Object<'py>)> {
+        let (lengths, steps) = lengths.with_total();
+        let shape = &[steps, self.0.emission().features()][..if flat { 1 } else { 2 }];
+        let mut path = Output::new(py, &shape[..1])?;
+        let states = path.states();
+        let drawn = if whole {
+            let mut out = Output::<i64>::new(py, shape)?;
+            let values = out.values();
+            run_on(py, &self.0, shape[0], || {
+                self.0.sample_as(lengths, seed, states, values, |value| value as i64)
+            })?;
+            out.finish()
+        } else {
+            let mut out = Output::new(py, shape)?;
+            let values = out.values();
+            run_on(py, &self.0, shape[0], || self.0.sample(lengths, seed, states, values))?;
+            out.finish()
+        };
+        Ok((path.finish(), drawn))
     }
 }
 
@@ -92,33 +166,30 @@ impl PyModel {
         values: Array<'_, 'py>,
         lengths: Lengths,
     ) -> PyResult<Object<'py>> {
-        let (is_batch, data) = (lengths.is_some(), observations(values, lengths)?);
-        per_sequence(
-            values.py(),
-            self.infer(values.py(), &data, |trellis| trellis.log_likelihood())?,
-            is_batch,
-        )
+        self.log_likelihood_of(values.py(), &observations(values, lengths)?)
     }
 
     fn forward<'py>(&self, values: Array<'_, 'py>, lengths: Lengths) -> PyResult<Object<'py>> {
-        Ok(self.table(values, lengths, 1, |trellis, out| trellis.forward(out))?.0)
+        let data = observations(values, lengths)?;
+        Ok(self.table(values.py(), &data, 1, |trellis, out| trellis.forward(out))?.0)
     }
 
     fn backward<'py>(&self, values: Array<'_, 'py>, lengths: Lengths) -> PyResult<Object<'py>> {
-        Ok(self.table(values, lengths, 1, |trellis, out| trellis.backward(out))?.0)
+        let data = observations(values, lengths)?;
+        Ok(self.table(values.py(), &data, 1, |trellis, out| trellis.backward(out))?.0)
     }
 
     fn filter<'py>(&self, values: Array<'_, 'py>, lengths: Lengths) -> PyResult<Object<'py>> {
-        Ok(self.table(values, lengths, 1, |trellis, out| trellis.filter(out))?.0)
+        let data = observations(values, lengths)?;
+        Ok(self.table(values.py(), &data, 1, |trellis, out| trellis.filter(out))?.0)
     }
 
-    /// The posterior, and the total log-likelihood.
     fn posterior<'py>(
         &self,
         values: Array<'_, 'py>,
         lengths: Lengths,
     ) -> PyResult<(Object<'py>, f64)> {
-        self.table(values, lengths, 1, |trellis, out| Ok(trellis.posterior(out)?.iter().sum()))
+        self.posterior_of(values.py(), &observations(values, lengths)?)
     }
 
     /// One matrix for every step; that of each sequence's last step is zero.
@@ -127,7 +198,8 @@ impl PyModel {
         values: Array<'_, 'py>,
         lengths: Lengths,
     ) -> PyResult<Object<'py>> {
-        Ok(self.table(values, lengths, 2, |trellis, out| trellis.pair_posterior(out))?.0)
+        let data = observations(values, lengths)?;
+        Ok(self.table(values.py(), &data, 2, |trellis, out| trellis.pair_posterior(out))?.0)
     }
 
     fn viterbi<'py>(
@@ -135,11 +207,7 @@ impl PyModel {
         values: Array<'_, 'py>,
         lengths: Lengths,
     ) -> PyResult<(Object<'py>, Object<'py>)> {
-        let (py, is_batch, data) = (values.py(), lengths.is_some(), observations(values, lengths)?);
-        let mut out = Output::new(py, &[data.steps()])?;
-        let path = out.states();
-        let log_probs = self.infer(py, &data, |trellis| trellis.viterbi(path))?;
-        Ok((out.finish(), per_sequence(py, log_probs, is_batch)?))
+        self.viterbi_of(values.py(), &observations(values, lengths)?)
     }
 
     fn path_log_prob<'py>(
@@ -148,14 +216,9 @@ impl PyModel {
         lengths: Lengths,
         path: Values<isize>,
     ) -> PyResult<Object<'py>> {
-        let (is_batch, data) = (lengths.is_some(), observations(values, lengths)?);
-        per_sequence(
-            values.py(),
-            self.infer(values.py(), &data, |trellis| {
-                trellis.path_log_weight(bytemuck::cast_slice(&path.0))
-            })?,
-            is_batch,
-        )
+        let (py, data, path) =
+            (values.py(), observations(values, lengths)?, bytemuck::cast_slice(&path.0));
+        per_sequence(py, self.infer(py, &data, |trellis| trellis.path_log_weight(path))?, &data)
     }
 
     fn best_paths<'py>(
@@ -206,34 +269,5 @@ impl PyModel {
             flat(forecast.means),
             forecast.symbols.map(flat),
         ))
-    }
-
-    /// States and observations; with `whole` these are integers, and with `flat` not in rows.
-    fn sample<'py>(
-        &self,
-        py: Python<'py>,
-        lengths: Sizes,
-        seed: u64,
-        whole: bool,
-        flat: bool,
-    ) -> PyResult<(Object<'py>, Object<'py>)> {
-        let (lengths, steps) = lengths.with_total();
-        let shape = &[steps, self.0.emission().features()][..if flat { 1 } else { 2 }];
-        let mut path = Output::new(py, &shape[..1])?;
-        let states = path.states();
-        let drawn = if whole {
-            let mut out = Output::<i64>::new(py, shape)?;
-            let values = out.values();
-            run_on(py, &self.0, shape[0], || {
-                self.0.sample_as(lengths, seed, states, values, |value| value as i64)
-            })?;
-            out.finish()
-        } else {
-            let mut out = Output::new(py, shape)?;
-            let values = out.values();
-            run_on(py, &self.0, shape[0], || self.0.sample(lengths, seed, states, values))?;
-            out.finish()
-        };
-        Ok((path.finish(), drawn))
     }
 }

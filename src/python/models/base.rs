@@ -1,0 +1,230 @@
+//! The native base of `hmmrs.HMM`. It has the calls that programs make in loops, since on a short
+//! sequence a Python frame costs more than the recursion. For anything but plain arrays and
+//! numbers, it asks the subclass to convert.
+
+use std::sync::OnceLock;
+
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyInt, PyTuple};
+use pyo3::{PyTraverseError, PyVisit, intern};
+
+use super::arrays::{Data, Sizes, observations, plain};
+use super::counts::PyCounts;
+use super::learn::PyUpdate;
+use super::model::{PyModel, run_on};
+use super::results::{SAMPLE, SCORED_PATH};
+use crate::emission::{Observations, UpdateOptions};
+use crate::hmm::Hmm;
+use crate::learn::{self, Counts};
+
+type Object<'py> = Bound<'py, PyAny>;
+
+/// What a model's inputs and results look like in Python. The models made from it share this.
+#[pyclass(frozen, module = "hmmrs._core.models")]
+pub(super) struct Naming {
+    /// An emission with the right names and shapes, but not always the right parameters.
+    #[pyo3(get)]
+    emission: Py<PyAny>,
+    #[pyo3(get)]
+    states: Option<Py<PyAny>>,
+    #[pyo3(get)]
+    sparse: bool,
+    reads_numbers: bool,
+    is_whole: bool,
+    is_scalar: bool,
+}
+
+#[pymethods]
+impl Naming {
+    #[new]
+    fn new(emission: Object<'_>, states: Option<Py<PyAny>>, sparse: bool) -> PyResult<Self> {
+        let py = emission.py();
+        Ok(Self {
+            reads_numbers: emission.call_method0(intern!(py, "_reads_numbers"))?.extract()?,
+            is_whole: emission.getattr(intern!(py, "_whole"))?.extract()?,
+            is_scalar: emission.getattr(intern!(py, "_scalar"))?.extract()?,
+            emission: emission.unbind(),
+            states,
+            sparse,
+        })
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.emission)?;
+        visit.call(&self.states)
+    }
+}
+
+#[pyclass(frozen, subclass, module = "hmmrs._core.models")]
+pub(super) struct ModelBase(OnceLock<(Py<PyModel>, Py<Naming>)>);
+
+impl ModelBase {
+    #[inline]
+    fn held(&self) -> PyResult<&(Py<PyModel>, Py<Naming>)> {
+        self.0.get().ok_or_else(|| PyTypeError::new_err("HMM.__init__ has not been called"))
+    }
+
+    #[inline]
+    fn parts(&self) -> PyResult<(&PyModel, &Naming)> {
+        self.held().map(|(model, naming)| (model.get(), naming.get()))
+    }
+
+    #[inline]
+    pub fn model(&self) -> PyResult<&Hmm> {
+        Ok(&self.parts()?.0.0)
+    }
+
+    /// Calls `work` with `x` as the core reads it.
+    #[inline(always)]
+    fn reading<T>(
+        slf: &Bound<'_, Self>,
+        x: &Object<'_>,
+        work: impl FnOnce(&PyModel, &Observations) -> PyResult<T>,
+    ) -> PyResult<T> {
+        let (model, naming) = slf.get().parts()?;
+        let (encoded, converted);
+        let plain = plain(x, if naming.is_scalar { 1 } else { 2 });
+        let data = match &plain {
+            Some(data) if naming.reads_numbers => data,
+            _ => {
+                let lengths;
+                (encoded, lengths) =
+                    slf.call_method1(intern!(slf.py(), "_encode"), (x,))?.extract()?;
+                converted = observations(&encoded, lengths)?;
+                &converted
+            }
+        };
+        work(model, data)
+    }
+}
+
+/// A row for each step of `x`, cut up as `x` is.
+#[inline(always)]
+fn shaped<'py>(rows: Object<'py>, x: &Object<'py>, data: &Observations) -> PyResult<Object<'py>> {
+    if data.is_batch() { x.call_method1(intern!(x.py(), "_with"), (rows,)) } else { Ok(rows) }
+}
+
+#[pymethods]
+impl ModelBase {
+    #[new]
+    #[pyo3(signature = (*_arguments, **_options))]
+    fn new(_arguments: &Bound<'_, PyTuple>, _options: Option<&Bound<'_, PyDict>>) -> Self {
+        Self(OnceLock::new())
+    }
+
+    fn _hold(&self, native: Py<PyModel>, naming: Py<Naming>) -> PyResult<()> {
+        self.0.set((native, naming)).map_err(|_| PyTypeError::new_err("an HMM is built only once"))
+    }
+
+    /// The same names around other parameters.
+    fn _with<'py>(slf: &Bound<'py, Self>, native: Py<PyModel>) -> PyResult<Bound<'py, Self>> {
+        let twin = super::results::blank(&slf.get_type())?.cast_into::<Self>()?;
+        twin.get()._hold(native, slf.get()._naming(slf.py())?)?;
+        Ok(twin)
+    }
+
+    #[getter]
+    fn _native(&self, py: Python<'_>) -> PyResult<Py<PyModel>> {
+        Ok(self.held()?.0.clone_ref(py))
+    }
+
+    #[getter]
+    fn _naming(&self, py: Python<'_>) -> PyResult<Py<Naming>> {
+        Ok(self.held()?.1.clone_ref(py))
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(self.0.get().map(|held| &held.1))
+    }
+
+    /// The log-probability of ``x``: ``-inf`` if it is impossible, and 0.0 if it is empty.
+    fn log_likelihood<'py>(slf: &Bound<'py, Self>, x: &Object<'py>) -> PyResult<Object<'py>> {
+        Self::reading(slf, x, |model, data| model.log_likelihood_of(x.py(), data))
+    }
+
+    /// Each state's probability given the whole sequence: (T, N).
+    fn posterior<'py>(slf: &Bound<'py, Self>, x: &Object<'py>) -> PyResult<Object<'py>> {
+        Self::reading(slf, x, |model, data| shaped(model.posterior_of(x.py(), data)?.0, x, data))
+    }
+
+    /// The most probable path and its log-probability. A tie goes to the lowest state index.
+    fn viterbi<'py>(slf: &Bound<'py, Self>, x: &Object<'py>) -> PyResult<Object<'py>> {
+        Self::reading(slf, x, |model, data| {
+            let (mut path, log_prob) = model.viterbi_of(x.py(), data)?;
+            if slf.get().parts()?.1.states.is_some() {
+                path = slf.call_method1(intern!(x.py(), "_named"), (path,))?;
+            }
+            SCORED_PATH.of(shaped(path, x, data)?, log_prob)
+        })
+    }
+
+    /// Draw ``n`` steps; for a list of lengths, two batches.
+    ///
+    /// A seed gives the same draw on any number of threads and at any SIMD level.
+    #[pyo3(signature = (n, seed=None))]
+    fn sample<'py>(
+        slf: &Bound<'py, Self>,
+        n: &Object<'py>,
+        seed: Option<&Object<'py>>,
+    ) -> PyResult<Object<'py>> {
+        let (py, (model, naming)) = (slf.py(), slf.get().parts()?);
+        let natural = |number: &Object<'py>| {
+            u64::try_from(number.cast_exact::<PyInt>().ok()?.extract::<i64>().ok()?).ok()
+        };
+        let (lengths, seed) = match natural(n).zip(seed.and_then(natural)) {
+            Some((steps, seed)) => (Sizes::One(steps as usize), seed),
+            None => slf.call_method1(intern!(py, "_sample_arguments"), (n, seed))?.extract()?,
+        };
+        let (path, values) = model.sample(py, &lengths, seed, naming.is_whole, naming.is_scalar)?;
+        if naming.reads_numbers && naming.states.is_none() && matches!(lengths, Sizes::One(_)) {
+            return SAMPLE.of(path, values);
+        }
+        slf.call_method1(intern!(py, "_decode_sample"), (path, values, lengths.of_batch(py)))
+    }
+
+    /// The E-step on ``x``. ``labels`` and ``weights`` are as in ``hmmrs.fit``.
+    #[pyo3(signature = (x, *, labels=None, weights=None))]
+    fn expected_counts<'py>(
+        slf: &Bound<'py, Self>,
+        x: &Object<'py>,
+        labels: Option<&Object<'py>>,
+        weights: Option<&Object<'py>>,
+    ) -> PyResult<PyCounts> {
+        let (py, model) = (slf.py(), slf.get().model()?);
+        let expect = |data: &Observations| {
+            run_on(py, model, 4 * data.steps(), || Counts::expect(model, data))
+        };
+        let counts = if labels.or(weights).is_some() {
+            let data = slf.call_method1(intern!(py, "_data"), (x, labels, weights))?;
+            expect(&data.extract::<Data>()?.observations()?)
+        } else {
+            Self::reading(slf, x, |_, data| expect(data))
+        }?;
+        Ok(PyCounts { counts, model: slf.clone().unbind() })
+    }
+
+    /// The M-step: a new model from the counts that this one made.
+    ///
+    /// It takes the options of ``hmmrs.fit`` that shape one step: ``freeze``, ``pseudocount``,
+    /// ``stationary``, ``covariance``, ``variance_floor`` and ``shrinkage``.
+    #[pyo3(signature = (counts, **options))]
+    fn maximize<'py>(
+        slf: &Bound<'py, Self>,
+        counts: &Object<'py>,
+        options: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, Self>> {
+        let (py, counts) = (slf.py(), PyCounts::of(counts)?);
+        counts.require_moves_of(slf.get())?;
+        let (old, options) = match options {
+            Some(_) => {
+                let parts = slf.call_method(intern!(py, "_step_arguments"), (), options)?;
+                let (old, update): (Bound<'py, Self>, PyUpdate) = parts.extract()?;
+                (old, update.into())
+            }
+            None => (slf.clone(), UpdateOptions::default()),
+        };
+        let new = learn::maximize(old.get().model()?, &counts.counts, &options)?;
+        Self::_with(slf, Py::new(py, PyModel(new))?)
+    }
+}
