@@ -1,9 +1,8 @@
 //! One of several symbols.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::OnceLock;
-
-use smallvec::SmallVec;
 
 use super::counting::{WHOLE, is_whole};
 use super::probabilities::{check_rows, estimate_parameter, free_in_rows};
@@ -57,14 +56,15 @@ impl Categorical {
         steps: Range<usize>,
         mut visit: impl FnMut(usize, &[u32]) -> Result<()>,
     ) -> Result<()> {
-        let (count, mut room) = (self.table.symbols() as f64, SmallVec::<[u32; CHUNK]>::new());
-        room.extend(std::iter::repeat_n(0, steps.len().min(CHUNK)));
+        let count = self.table.symbols() as f64;
+        let mut room = [MaybeUninit::uninit(); CHUNK];
         let mut first = steps.start;
         while first < steps.end {
             let chunk = first..steps.end.min(first + CHUNK);
-            let symbols = &mut room[..chunk.len()];
             data.send_for_later(&chunk);
-            if !dispatch!(_simd => decode(data, feature, first, count, symbols)) {
+            let (symbols, valid) =
+                dispatch!(_simd => decode(data, feature, first, count, &mut room[..chunk.len()]));
+            if !valid {
                 data.read(chunk.clone(), 0, |block| {
                     block.columns(feature..feature + 1).require(
                         |value| value.is_nan() || is_symbol(value, count),
@@ -112,28 +112,29 @@ fn is_symbol(value: f64, count: f64) -> bool {
     is_whole(value) & (value < count)
 }
 
-/// False if a value is neither a symbol nor missing.
+/// Fills `room` with symbols, and tells whether each value was one or was missing.
 #[inline(always)]
-fn decode(
+fn decode<'a>(
     data: &Observations,
     feature: usize,
     first: usize,
     count: f64,
-    symbols: &mut [u32],
-) -> bool {
+    room: &'a mut [MaybeUninit<u32>],
+) -> (&'a [u32], bool) {
     let mut valid = true;
     data.copy_as(
         feature,
         first,
-        symbols,
+        room,
         #[inline(always)]
         |value| {
             let is_known = is_symbol(value, count);
             valid &= is_known | value.is_nan();
-            (if is_known { value } else { count } + WHOLE).to_bits() as u32
+            MaybeUninit::new((if is_known { value } else { count } + WHOLE).to_bits() as u32)
         },
     );
-    valid
+    // SAFETY: every slot has just been written.
+    (unsafe { std::slice::from_raw_parts(room.as_ptr().cast(), room.len()) }, valid)
 }
 
 #[inline(always)]

@@ -3,6 +3,7 @@
 use super::Update;
 use crate::Result;
 use crate::error::{ensure, invalid};
+use crate::simd::dispatch;
 
 /// How far from one a row may sum.
 const TOLERANCE: f64 = 1e-6;
@@ -88,25 +89,20 @@ pub(crate) fn check_values(
     }
 }
 
-/// Appends the shares of `count(index)` to `new`. The zeros of `old` stay zero, and with under
+/// Writes the shares of `count(index)` to `new`. The zeros of `old` stay zero, and with under
 /// `least` in all, the row stays as it was.
-#[inline]
-pub(crate) fn estimate_row(
-    old: &[f64],
-    least: f64,
-    count: impl Fn(usize) -> f64,
-    new: &mut Vec<f64>,
-) {
-    let (first, mut total) = (new.len(), 0.0);
-    new.extend(old.iter().enumerate().map(|(index, &old)| {
-        let count = Some(count(index)).filter(|&count| count > 0.0 && old != 0.0).unwrap_or(0.0);
-        total += count;
-        count
-    }));
+#[inline(always)]
+pub(crate) fn estimate_row(old: &[f64], least: f64, count: impl Fn(usize) -> f64, new: &mut [f64]) {
+    let mut total = 0.0;
+    for (index, (new, &old)) in new.iter_mut().zip(old).enumerate() {
+        let count = count(index);
+        *new = if (count > 0.0) & (old != 0.0) { count } else { 0.0 };
+        total += *new;
+    }
     if total > least {
-        new[first..].iter_mut().for_each(|count| *count /= total);
+        new.iter_mut().for_each(|count| *count /= total);
     } else {
-        new[first..].copy_from_slice(old);
+        new.copy_from_slice(old);
     }
 }
 
@@ -118,13 +114,13 @@ pub(crate) fn estimate_parameter(
     update: &Update,
     count: impl Fn(usize, usize) -> f64,
 ) -> Vec<f64> {
-    if update.options.is_frozen(name) {
-        return old.to_vec();
-    }
-    let (mut values, extra) = (Vec::with_capacity(old.len()), update.options.extra_count(name));
-    for (row, old) in old.chunks_exact(width).enumerate() {
-        let count = |index| count(row, index) + extra(row * width + index);
-        estimate_row(old, update.least_weight(), count, &mut values);
+    let (mut values, extra) = (old.to_vec(), update.options.extra_count(name));
+    if !update.options.is_frozen(name) {
+        let (rows, least) =
+            (old.chunks(width).zip(values.chunks_mut(width)), update.least_weight());
+        dispatch!(_simd => for (row, (old, new)) in rows.enumerate() {
+            estimate_row(old, least, |index| count(row, index) + extra(row * width + index), new);
+        });
     }
     values
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Moments;
 use crate::Result;
 use crate::error::ensure;
+use crate::simd::dispatch;
 use crate::simd::math::add;
 
 /// Sufficient statistics. Those of two parts of the data merge into those of the whole.
@@ -70,7 +71,7 @@ impl Statistics {
     pub(crate) fn require_finite(&self) -> Result<()> {
         for values in [&self.sums, self.moments.values()] {
             ensure!(
-                values.iter().fold(true, |all, value| all & (value.abs() < f64::INFINITY)),
+                dispatch!(_simd => values.iter().fold(true, |all, value| all & value.is_finite())),
                 "the observations are too large to fit: their squares overflow"
             );
         }

@@ -90,8 +90,8 @@ impl UpdateOptions {
 
     /// What is added to the count of each probability of a parameter.
     pub fn extra_count(&self, name: &str) -> impl Fn(usize) -> f64 {
-        let prior = self.prior(name);
-        move |index| self.pseudocount + prior(index)
+        let (pseudocount, prior) = (self.pseudocount, self.prior(name));
+        move |index| pseudocount + prior(index)
     }
 
     /// Whether the likelihood itself is what each step raises.

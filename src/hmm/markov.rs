@@ -80,7 +80,7 @@ impl MarkovChain {
             }
             previous = state;
         })?;
-        let (even, mut start) = (vec![(states as f64).recip(); states], Vec::new());
+        let (even, mut start) = (vec![(states as f64).recip(); states], vec![0.0; states]);
         estimate_row(&even, 0.0, |state| starts[state] + pseudocount, &mut start);
         let rows = moves.into_iter().enumerate().map(|(from, mut row)| {
             (0..states)

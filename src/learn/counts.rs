@@ -95,13 +95,9 @@ impl Counts {
             )
         })?;
         let mut occupancy = sums.start.clone();
-        model
-            .chain()
-            .transition()
-            .columns()
-            .iter()
-            .zip(&sums.transitions)
-            .for_each(|(&to, count)| occupancy[to as usize] += count);
+        for (&to, count) in model.chain().transition().columns().iter().zip(&sums.transitions) {
+            occupancy[to as usize] += count;
+        }
         Ok(Self {
             log_likelihood: weighted_total(data, &sums.log_likelihoods),
             steps: data.steps(),

@@ -8,6 +8,7 @@ use crate::error::ensure;
 use crate::hmm::stationary::Stationary;
 use crate::hmm::{Hmm, MarkovChain};
 use crate::inference::Matrix;
+use crate::simd::dispatch;
 
 /// One M-step from the counts that `model` made. Zeros stay zero, and a state without data keeps
 /// its parameters.
@@ -58,12 +59,10 @@ pub(super) fn estimate_chain(
     } else {
         estimate_rows(old, least, move_count)
     };
-    let mut start = Vec::with_capacity(states);
+    let mut start = old_start.to_vec();
     if options.stationary {
         start = Stationary::of(&matrix)?.shares;
-    } else if options.is_frozen("start") {
-        start.extend(old_start);
-    } else {
+    } else if !options.is_frozen("start") {
         estimate_row(old_start, least, start_count, &mut start);
     }
     MarkovChain::new(start, matrix)
@@ -71,11 +70,12 @@ pub(super) fn estimate_chain(
 
 /// Each row as the shares of `count(row, position)`.
 fn estimate_rows(old: &Matrix, least: f64, count: impl Fn(usize, usize) -> f64) -> Matrix {
-    let mut values = Vec::with_capacity(old.values().len());
-    for (row, span) in (0..old.size()).map(|row| (row, old.span(row))) {
+    let mut values = old.values().to_vec();
+    dispatch!(_simd => for row in 0..old.size() {
+        let span = old.span(row);
         let count = |index| count(row, span.start + index);
-        estimate_row(&old.values()[span.clone()], least, count, &mut values);
-    }
+        estimate_row(&old.values()[span.clone()], least, count, &mut values[span.clone()]);
+    });
     old.with_values(values)
 }
 
