@@ -1,5 +1,7 @@
 """Lists, Arrow columns and data frames."""
 
+import gc
+
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -20,6 +22,27 @@ def test_a_batch_is_the_same_at_any_number_of_threads(seg, threads, count):
     rows = [*ROWS, "\n".join(LINES * 500), "茶"]
     assert seg.cut_batch(rows) == expected(seg, rows)
     assert seg.cut_batch(iter(rows), mode="search") == expected(seg, rows, "search")
+
+
+@pytest.mark.parametrize("is_on", [True, False])
+def test_a_batch_respects_the_cycle_collector(seg, is_on):
+    # A finaliser may cut text of its own in the middle of the batch.
+    inner, rows = [], ROWS * 3
+
+    def on_collection(phase, info):
+        inner.append(seg.cut("研究生命"))
+
+    gc.callbacks.append(on_collection)
+    gc.enable() if is_on else gc.disable()
+    try:
+        words, stays_on = seg.cut_batch(rows), gc.isenabled()
+    finally:
+        gc.callbacks.remove(on_collection)
+        gc.enable()
+    assert (stays_on, bool(inner)) == (is_on, is_on)
+    assert inner == [["研究", "生命"]] * len(inner)
+    assert words == expected(seg, rows)
+    assert all(gc.is_tracked(row) for row in words if row is not None)
 
 
 def test_a_batch_takes_columns_and_their_missing_values(seg):

@@ -5,9 +5,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyList, PyString};
 use try_lock::TryLock;
 
-use super::strings::{
-    CACHED_LENGTH, Tokens, as_text, items, length, push_codes, without_collection, wrong_type,
-};
+use super::collector::{YOUNG_OBJECTS, collect_young, without_collection};
+use super::strings::{CACHED_LENGTH, Tokens, as_text, items, length, push_codes, wrong_type};
 use crate::python::runtime::run;
 use crate::text::{Job, Mode, Segmenter, Span, make_room};
 
@@ -171,10 +170,11 @@ fn cut_codes(
     };
     let consume = |jobs: Vec<Job>| {
         Ok(Python::attach(|py| {
-            Workspace::with(py, |Workspace { tokens, .. }| {
-                without_collection(py, || {
-                    jobs.into_iter().try_for_each(|job| collect(py, tokens, job))
-                })
+            jobs.into_iter().try_for_each(|job| {
+                Workspace::with(py, |Workspace { tokens, .. }| {
+                    without_collection(py, || collect(py, tokens, job))
+                })?;
+                if strings.len() > YOUNG_OBJECTS { collect_young(py) } else { Ok(()) }
             })
         })?)
     };

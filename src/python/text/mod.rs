@@ -2,6 +2,7 @@
 
 mod adapters;
 mod arrow;
+mod collector;
 mod cutting;
 mod segmenter;
 mod strings;

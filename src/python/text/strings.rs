@@ -200,20 +200,3 @@ fn substring<'py>(
         Ok(Bound::from_owned_ptr_or_err(text.py(), token)?.cast_into_unchecked())
     }
 }
-
-/// Runs `build` with the cycle collector off. Each new list would otherwise count towards a
-/// collection that has nothing to find.
-pub fn without_collection<T>(_: Python<'_>, build: impl FnOnce() -> T) -> T {
-    struct Restore(bool);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            if self.0 {
-                // SAFETY: this thread is attached until `without_collection` returns.
-                unsafe { ffi::PyGC_Enable() };
-            }
-        }
-    }
-    // SAFETY: the token shows that this thread is attached.
-    let _restore = Restore(unsafe { ffi::PyGC_Disable() } != 0);
-    build()
-}

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
 
-use super::strings::{items, without_collection, wrong_type};
+use super::collector::without_collection;
+use super::strings::{items, wrong_type};
 use super::training::{parse_method, reporter, sentences, string};
 use crate::python::runtime::run;
 use crate::text;
