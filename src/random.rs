@@ -26,8 +26,7 @@ pub(crate) struct Choices {
 /// An equal share of a row, divided between two outcomes.
 struct Cell {
     threshold: u64,
-    /// Below the threshold, the low half. Shifting is quicker than a second load.
-    outcomes: u64,
+    outcomes: [u32; 2],
 }
 
 impl Choices {
@@ -46,8 +45,7 @@ impl Choices {
                 let threshold = (share * 2f64.powi(64)) as u64;
                 choices.cells.push(Cell {
                     threshold,
-                    outcomes: u64::from(donor.map_or(outcome, |donor| donor.0)) << 32
-                        | u64::from(outcome),
+                    outcomes: [outcome, donor.map_or(outcome, |donor| donor.0)],
                 });
                 if let Some((donor, left)) = donor.map(|(donor, had)| (donor, had - (1.0 - share)))
                 {
@@ -68,6 +66,6 @@ impl Choices {
         let (first, count) = self.rows[row];
         let place = u128::from(random.next_u64()) * u128::from(count);
         let cell = &self.cells[first + (place >> 64) as usize];
-        (cell.outcomes >> (32 * u32::from(place as u64 >= cell.threshold))) as u32 as usize
+        cell.outcomes[usize::from(place as u64 >= cell.threshold)] as usize
     }
 }

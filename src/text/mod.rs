@@ -7,7 +7,7 @@ mod bits;
 mod learn;
 mod lookup;
 mod model;
-mod pages;
+mod padded;
 mod rules;
 mod segmenter;
 mod tagger;
@@ -15,7 +15,6 @@ mod train;
 
 pub use learn::{Method, Progress};
 #[cfg(feature = "python")]
-pub(crate) use pages::make_room;
 pub use segmenter::{
     Entry, Evaluation, Format, Job, LineCutter, MAX_USER_WORD, Mode, Part, Segmenter, Span, Text,
     labels,

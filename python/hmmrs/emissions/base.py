@@ -166,6 +166,10 @@ class Builtin(Immutable, Emission):
         """Whether ``_encode`` leaves numbers as they are."""
         return True
 
+    def _alphabet(self) -> core.Alphabet | None:
+        """The symbols, if a step is one of them."""
+        return None
+
     def _has_mean(self) -> list[bool]:
         """Whether each feature has a mean."""
         return [True] * self.n_features

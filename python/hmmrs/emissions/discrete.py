@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import Floats, one_of, parameter, whole
+from .._core.models import Alphabet
 from ..sequences import Lengths, Names, as_numbers
 from ..sequences.names import restored
 from .base import Builtin, feature_shape
@@ -144,6 +145,9 @@ class Categorical(Builtin, family="categorical"):
 
     def _reads_numbers(self) -> bool:
         return self._symbols is None and self._unknown == "error"
+
+    def _alphabet(self) -> Alphabet | None:
+        return None if self._symbols is None else self._symbols.alphabet
 
     def _has_mean(self) -> list[bool]:
         return [False]

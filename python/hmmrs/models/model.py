@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import Indices, Seed, seed_of, whole
 from .._core import models as core
-from ..emissions import Builtin, Categorical, Emission, Gaussian, adopt
-from ..sequences import Batch, Names, place, rebatch, unbatch
+from ..emissions import Builtin, Emission, Gaussian, adopt
+from ..sequences import Batch, Names, place, unbatch
 from .base import (
     ChainBase,
     build_chain,
@@ -96,18 +96,6 @@ class HMM(ChainBase, core.ModelBase):
         steps, lengths = unbatch(x)
         return self._naming.emission._encode(steps, lengths), lengths
 
-    def forward(self, x: Any) -> Any:
-        """Log α, (T, N): the log-probability of the steps so far and of being in each state."""
-        return rebatch(self._native.forward(*self._encode(x)), x)
-
-    def backward(self, x: Any) -> Any:
-        """Log β, (T, N): the log-probability of the steps to come, from each state."""
-        return rebatch(self._native.backward(*self._encode(x)), x)
-
-    def filter(self, x: Any) -> Any:
-        """Each state's probability given the steps so far: (T, N)."""
-        return rebatch(self._native.filter(*self._encode(x)), x)
-
     def pair_posterior(self, x: Any) -> Any:
         """The probability of each pair of states at each step and the next: (T - 1, N, N)."""
         values, lengths = self._encode(x)
@@ -185,15 +173,6 @@ class HMM(ChainBase, core.ModelBase):
     def stream(self, lag: int = 0) -> core.Stream:
         """A ``Stream`` for live data. Each answer waits for ``lag`` more steps, and uses them."""
         return core.Stream(self, whole("lag", lag))
-
-    def _stream_parts(self) -> tuple[core.Model, core.Alphabet | None, bool]:
-        emission = self._emission
-        symbols = emission._symbols if isinstance(emission, Categorical) else None
-        return (
-            self._native,
-            symbols.alphabet if symbols else None,
-            emission._reads_numbers() and emission.n_features == 1,
-        )
 
     def _encode_chunk(self, chunk: Any, first: int) -> NDArray[Any]:
         if isinstance(chunk, Batch):

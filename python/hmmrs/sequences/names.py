@@ -87,11 +87,7 @@ class Names:
     def encode(self, x: Any, lengths: Lengths, skip_unknown: bool = False) -> NDArray[Any]:
         """The index of each step's name, or NaN where it is missing."""
         items = _items(x)
-        codes, complete = (
-            self.alphabet.encode_text(items)
-            if isinstance(items, str)
-            else self.alphabet.encode(items)
-        )
+        codes, complete = self.alphabet.encode(items)
         if not complete and not skip_unknown:
             for step in np.flatnonzero(np.isnan(codes)).tolist():
                 if not is_missing(items[step]):

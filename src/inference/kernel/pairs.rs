@@ -1,6 +1,8 @@
 //! Expected transition counts, as one matrix product over time.
 #![expect(clippy::needless_range_loop, reason = "index loops over register arrays unroll reliably")]
 
+use std::mem::MaybeUninit;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x4, f64x8};
 
@@ -10,6 +12,13 @@ use crate::inference::form::Form;
 use crate::inference::packing::Layout;
 use crate::simd::dispatch;
 use crate::simd::math::Vector;
+
+/// The most panels that are summed together, and the most steps in a block whose rows have as many.
+const WIDEST: usize = 4;
+const DENSE_STEPS: usize = 64;
+
+#[repr(align(64))]
+struct Panels([MaybeUninit<[f64; WIDEST * 8]>; DENSE_STEPS]);
 
 /// Adds `weights[i][j] * Σ alpha[t][i] * ahead[t][j]` to `counts`, which is in the forward layout.
 pub(in crate::inference) fn count_pairs(
@@ -24,7 +33,8 @@ pub(in crate::inference) fn count_pairs(
     assert!(alpha.len() == ahead.len() && counts.len() == layout.sources.len() * layout.lanes());
     assert_eq!(weights.len(), counts.len() * form.planes());
     // Enough steps to repay the pass over the counts, and few enough to stay in cache.
-    let block = (2048 / stride).max(if layout.dense_depth.is_some() { 64 } else { 16 }) * stride;
+    let block =
+        (2048 / stride).max(if layout.dense_depth.is_some() { DENSE_STEPS } else { 16 }) * stride;
     for (alpha, ahead) in alpha.chunks(block).zip(ahead.chunks(block)) {
         let mut block = Block { layout, weights, alpha, ahead, counts };
         match (form, layout.width) {
@@ -53,9 +63,9 @@ impl Block<'_> {
             && has_many_registers::<S>()
             && layout.dense_depth.is_some()
         {
-            while panel + 4 <= layout.panels.len() {
-                self.add_dense::<S, V, A, 4>(simd, panel);
-                panel += 4;
+            while panel + WIDEST <= layout.panels.len() {
+                self.add_dense::<S, V, A, WIDEST>(simd, panel);
+                panel += WIDEST;
             }
         }
         for panel in panel..layout.panels.len() {
@@ -81,10 +91,21 @@ impl Block<'_> {
         panel: usize,
     ) {
         let depth = self.layout.panels[0].end;
-        let right = self.through_time::<A>(self.ahead, panel * V::LEN, V::LEN);
+        let mut right = self.through_time::<A>(self.ahead, panel * V::LEN, V::LEN);
+        // Long rows fall into few cache sets, so the part that every source reads is put together.
+        let mut together = Panels([MaybeUninit::uninit(); DENSE_STEPS]);
+        if T == WIDEST {
+            let rows = self.ahead.chunks_exact(right.step);
+            assert!(rows.len() <= DENSE_STEPS);
+            for (slot, row) in together.0.iter_mut().zip(rows) {
+                slot.write(*row[panel * 8..].first_chunk().expect("the panels lie within a row"));
+            }
+            right = Strided { start: together.0.as_ptr().cast(), step: WIDEST * 8, ..right };
+        }
         for source in (0..depth).step_by(4) {
             let left = self.through_time::<A>(self.alpha, source, 1);
-            // SAFETY: `width` is a multiple of 4, so four sources fit in each row, as do `T` panels.
+            // SAFETY: `width` is a multiple of 4, so four sources fit in each row. So do `T` panels,
+            // and if they were put together, every step's were written.
             let sums = unsafe {
                 product::<S, V, A, 4, T>(simd, left, right, self.alpha.len() / left.step)
             };

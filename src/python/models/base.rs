@@ -1,6 +1,6 @@
 //! The native base of `hmmrs.HMM`. It has the calls that programs make in loops, since on a short
-//! sequence a Python frame costs more than the recursion. For anything but plain arrays and
-//! numbers, it asks the subclass to convert.
+//! sequence a Python frame costs more than the recursion. It asks the subclass to convert
+//! whatever is not plain.
 
 use std::sync::OnceLock;
 
@@ -9,52 +9,19 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
 
-use super::arrays::{Data, Sizes, observations, plain};
+use super::arrays::{Data, Sizes};
 use super::counts::PyCounts;
 use super::learn::PyUpdate;
 use super::model::{PyModel, run_on};
+use super::naming::Naming;
 use super::results::{SAMPLE, SCORED_PATH};
+use crate::Result;
 use crate::emission::{Observations, UpdateOptions};
 use crate::hmm::Hmm;
+use crate::inference::Trellis;
 use crate::learn::{self, Counts};
 
 type Object<'py> = Bound<'py, PyAny>;
-
-/// What a model's inputs and results look like in Python. The models made from it share this.
-#[pyclass(frozen, module = "hmmrs._core.models")]
-pub(super) struct Naming {
-    /// An emission with the right names and shapes, but not always the right parameters.
-    #[pyo3(get)]
-    emission: Py<PyAny>,
-    #[pyo3(get)]
-    states: Option<Py<PyAny>>,
-    #[pyo3(get)]
-    sparse: bool,
-    reads_numbers: bool,
-    is_whole: bool,
-    is_scalar: bool,
-}
-
-#[pymethods]
-impl Naming {
-    #[new]
-    fn new(emission: Object<'_>, states: Option<Py<PyAny>>, sparse: bool) -> PyResult<Self> {
-        let py = emission.py();
-        Ok(Self {
-            reads_numbers: emission.call_method0(intern!(py, "_reads_numbers"))?.extract()?,
-            is_whole: emission.getattr(intern!(py, "_whole"))?.extract()?,
-            is_scalar: emission.getattr(intern!(py, "_scalar"))?.extract()?,
-            emission: emission.unbind(),
-            states,
-            sparse,
-        })
-    }
-
-    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        visit.call(&self.emission)?;
-        visit.call(&self.states)
-    }
-}
 
 #[pyclass(frozen, subclass, module = "hmmrs._core.models")]
 pub(super) struct ModelBase(OnceLock<(Py<PyModel>, Py<Naming>)>);
@@ -66,7 +33,7 @@ impl ModelBase {
     }
 
     #[inline]
-    fn parts(&self) -> PyResult<(&PyModel, &Naming)> {
+    pub fn parts(&self) -> PyResult<(&PyModel, &Naming)> {
         self.held().map(|(model, naming)| (model.get(), naming.get()))
     }
 
@@ -83,19 +50,23 @@ impl ModelBase {
         work: impl FnOnce(&PyModel, &Observations) -> PyResult<T>,
     ) -> PyResult<T> {
         let (model, naming) = slf.get().parts()?;
-        let (encoded, converted);
-        let plain = plain(x, if naming.is_scalar { 1 } else { 2 });
-        let data = match &plain {
-            Some(data) if naming.reads_numbers => data,
-            _ => {
-                let lengths;
-                (encoded, lengths) =
-                    slf.call_method1(intern!(slf.py(), "_encode"), (x,))?.extract()?;
-                converted = observations(&encoded, lengths)?;
-                &converted
-            }
-        };
-        work(model, data)
+        naming.read(
+            slf,
+            x,
+            #[inline(always)]
+            |data| work(model, data),
+        )
+    }
+
+    /// A recursion's row of states for each step of `x`.
+    fn rows<'py, T: Send>(
+        slf: &Bound<'py, Self>,
+        x: &Object<'py>,
+        recursion: impl FnOnce(&Trellis, &mut [f64]) -> Result<T> + Send,
+    ) -> PyResult<Object<'py>> {
+        Self::reading(slf, x, |model, data| {
+            shaped(model.table(x.py(), data, 1, recursion)?.0, x, data)
+        })
     }
 }
 
@@ -143,9 +114,24 @@ impl ModelBase {
         Self::reading(slf, x, |model, data| model.log_likelihood_of(x.py(), data))
     }
 
+    /// Log α, (T, N): the log-probability of the steps so far and of being in each state.
+    fn forward<'py>(slf: &Bound<'py, Self>, x: &Object<'py>) -> PyResult<Object<'py>> {
+        Self::rows(slf, x, |trellis, out| trellis.forward(out))
+    }
+
+    /// Log β, (T, N): the log-probability of the steps to come, from each state.
+    fn backward<'py>(slf: &Bound<'py, Self>, x: &Object<'py>) -> PyResult<Object<'py>> {
+        Self::rows(slf, x, |trellis, out| trellis.backward(out))
+    }
+
+    /// Each state's probability given the steps so far: (T, N).
+    fn filter<'py>(slf: &Bound<'py, Self>, x: &Object<'py>) -> PyResult<Object<'py>> {
+        Self::rows(slf, x, |trellis, out| trellis.filter(out))
+    }
+
     /// Each state's probability given the whole sequence: (T, N).
     fn posterior<'py>(slf: &Bound<'py, Self>, x: &Object<'py>) -> PyResult<Object<'py>> {
-        Self::reading(slf, x, |model, data| shaped(model.posterior_of(x.py(), data)?.0, x, data))
+        Self::rows(slf, x, |trellis, out| trellis.posterior(out))
     }
 
     /// The most probable path and its log-probability. A tie goes to the lowest state index.

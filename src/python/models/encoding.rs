@@ -5,11 +5,67 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString};
 use rustc_hash::FxHashMap;
 
-/// A list of floats, ints and `None`, or of equal lists of them, as an array. Otherwise `None`.
+use crate::emission::Observations;
+
+/// The steps of a list or a text, as numbers.
+pub(super) enum Copied {
+    /// `width` is that of the rows, if the steps are rows.
+    Numbers {
+        values: Vec<f64>,
+        width: Option<usize>,
+        all_whole: bool,
+    },
+    /// The codes of symbols, with NaN for whatever is not one.
+    Codes(Vec<f32>),
+    SmallCodes(Vec<u8>),
+}
+
+impl Copied {
+    /// None if it has fewer than `fewest_axes` axes, empty rows, or something that is no symbol.
+    pub fn observations(&self, fewest_axes: usize) -> Option<Observations<'_>> {
+        match self {
+            Self::Numbers { values, width: Some(width), .. } => {
+                Observations::rows(values, *width).ok()
+            }
+            _ if fewest_axes > 1 || !self.is_complete() => None,
+            Self::Numbers { values, .. } => Some(Observations::new(values)),
+            Self::Codes(codes) => Some(Observations::new(codes)),
+            Self::SmallCodes(codes) => Some(Observations::new(codes)),
+        }
+    }
+
+    fn is_complete(&self) -> bool {
+        let Self::Codes(codes) = self else { return true };
+        codes.iter().fold(true, |complete, code| complete & !code.is_nan())
+    }
+
+    fn into_array(self, py: Python<'_>, steps: usize) -> PyResult<Bound<'_, PyAny>> {
+        Ok(match self {
+            Self::Numbers { values, width, all_whole } => {
+                let shape: Vec<usize> = [steps].into_iter().chain(width).collect();
+                if all_whole {
+                    let values = values.into_iter().map(|value| value as i64).collect();
+                    PyArray1::from_vec(py, values).reshape(shape)?.into_any()
+                } else {
+                    PyArray1::from_vec(py, values).reshape(shape)?.into_any()
+                }
+            }
+            Self::Codes(codes) => PyArray1::from_vec(py, codes).into_any(),
+            Self::SmallCodes(codes) => PyArray1::from_vec(py, codes).into_any(),
+        })
+    }
+}
+
+/// As an array, whatever [`numbers`] takes. Otherwise `None`.
 #[pyfunction]
 pub(super) fn numbers_to_array<'py>(
     items: &Bound<'py, PyList>,
 ) -> PyResult<Option<Bound<'py, PyAny>>> {
+    numbers(items).map(|numbers| numbers.into_array(items.py(), items.len())).transpose()
+}
+
+/// A list of floats, ints and `None`, or of equal lists of them.
+pub(super) fn numbers<'py>(items: &Bound<'py, PyList>) -> Option<Copied> {
     let (mut values, mut all_whole) = (Vec::with_capacity(items.len()), true);
     let mut push = |item: &Bound<'py, PyAny>| {
         let value = match item.cast_exact::<PyInt>() {
@@ -35,16 +91,7 @@ pub(super) fn numbers_to_array<'py>(
             .is_ok_and(|row| row.len() == width && row.iter().all(|cell| push(&cell))),
         None => push(&item),
     });
-    if !fits {
-        return Ok(None);
-    }
-    let (py, shape) = (items.py(), [items.len()].into_iter().chain(width).collect::<Vec<_>>());
-    Ok(Some(match all_whole {
-        true => PyArray1::from_vec(py, values.into_iter().map(|value| value as i64).collect())
-            .reshape(shape)?
-            .into_any(),
-        false => PyArray1::from_vec(py, values).reshape(shape)?.into_any(),
-    }))
+    fits.then_some(Copied::Numbers { values, width, all_whole })
 }
 
 /// A float's value, or NaN for `None`.
@@ -59,11 +106,10 @@ pub(super) struct Alphabet {
     codes: Py<PyDict>,
     /// The code of each one-character symbol: a table for ASCII, and a map for the rest.
     ascii: [f32; 128],
+    /// The same for ASCII in one byte, with 255 for whatever does not fit that or is no symbol.
+    bytes: [u8; 256],
     characters: FxHashMap<char, f32>,
 }
-
-/// Codes, with NaN for whatever is not a symbol; and whether there is none of that.
-type Encoded<'py> = (Bound<'py, PyAny>, bool);
 
 #[pymethods]
 impl Alphabet {
@@ -77,22 +123,33 @@ impl Alphabet {
         let ascii = std::array::from_fn(|byte| {
             characters.get(&char::from(byte as u8)).copied().unwrap_or(f32::NAN)
         });
-        Ok(Self { codes: codes.copy()?.unbind(), ascii, characters })
+        let bytes = std::array::from_fn(|byte| {
+            ascii.get(byte).filter(|code| **code < 255.0).map_or(255, |&code| code as u8)
+        });
+        Ok(Self { codes: codes.copy()?.unbind(), ascii, bytes, characters })
     }
 
-    fn encode_text<'py>(&self, text: &Bound<'py, PyString>) -> PyResult<Encoded<'py>> {
-        let py = text.py();
+    /// The codes of a text or a list, with NaN for whatever is not a symbol; and whether all are.
+    fn encode<'py>(&self, items: &Bound<'py, PyAny>) -> PyResult<(Bound<'py, PyAny>, bool)> {
+        let codes = match items.cast::<PyString>() {
+            Ok(text) => self.codes_of_text(text)?,
+            Err(_) => self.codes_of_list(items.cast()?),
+        };
+        let is_complete = codes.is_complete();
+        Ok((codes.into_array(items.py(), items.len()?)?, is_complete))
+    }
+}
+
+impl Alphabet {
+    pub(super) fn codes_of_text(&self, text: &Bound<'_, PyString>) -> PyResult<Copied> {
         let Ok(text) = text.to_str() else {
-            return self.encode(&PyList::new(py, text.try_iter()?.collect::<PyResult<Vec<_>>>()?)?);
+            let characters = text.try_iter()?.collect::<PyResult<Vec<_>>>()?;
+            return Ok(self.codes_of_list(&PyList::new(text.py(), characters)?));
         };
         if text.is_ascii() {
-            // One byte a step, with 255 for whatever does not fit that or is no symbol.
-            let table: [u8; 256] = std::array::from_fn(|byte| {
-                self.ascii.get(byte).filter(|code| **code < 255.0).map_or(255, |&code| code as u8)
-            });
-            let codes: Vec<u8> = text.bytes().map(|byte| table[usize::from(byte)]).collect();
+            let codes: Vec<u8> = text.bytes().map(|byte| self.bytes[usize::from(byte)]).collect();
             if !codes.contains(&255) {
-                return Ok((PyArray1::from_vec(py, codes).into_any(), true));
+                return Ok(Copied::SmallCodes(codes));
             }
         }
         let code = |character: char| {
@@ -102,10 +159,10 @@ impl Alphabet {
                 .copied()
                 .unwrap_or(f32::NAN)
         };
-        Ok(finish(py, text.chars().map(code).collect()))
+        Ok(Copied::Codes(text.chars().map(code).collect()))
     }
 
-    fn encode<'py>(&self, items: &Bound<'py, PyList>) -> PyResult<Encoded<'py>> {
+    pub(super) fn codes_of_list<'py>(&self, items: &Bound<'py, PyList>) -> Copied {
         // Real sequences repeat a few objects, so most look-ups end at this cache of identities.
         let mut seen: [Option<(Bound<'py, PyAny>, f32)>; 64] = [const { None }; 64];
         let codes = items.iter().map(|item| {
@@ -120,11 +177,9 @@ impl Alphabet {
                 }
             }
         });
-        Ok(finish(items.py(), codes.collect()))
+        Copied::Codes(codes.collect())
     }
-}
 
-impl Alphabet {
     #[inline]
     pub(super) fn code(&self, item: &Bound<'_, PyAny>) -> Option<f32> {
         self.codes
@@ -135,9 +190,4 @@ impl Alphabet {
             .ok()
             .map(|code| code as f32)
     }
-}
-
-fn finish(py: Python<'_>, codes: Vec<f32>) -> Encoded<'_> {
-    let complete = codes.iter().fold(true, |complete, code| complete & !code.is_nan());
-    (PyArray1::from_vec(py, codes).into_any(), complete)
 }

@@ -54,7 +54,7 @@ impl PyModel {
 
     /// A recursion that writes a value for each step and each of `rank` axes of states.
     #[inline(always)]
-    fn table<'py, T: Send>(
+    pub fn table<'py, T: Send>(
         &self,
         py: Python<'py>,
         data: &Observations,
@@ -83,16 +83,6 @@ impl PyModel {
             )?,
             data,
         )
-    }
-
-    /// The posterior, and the total log-likelihood.
-    #[inline(always)]
-    pub fn posterior_of<'py>(
-        &self,
-        py: Python<'py>,
-        data: &Observations,
-    ) -> PyResult<(Object<'py>, f64)> {
-        self.table(py, data, 1, |trellis, out| Ok(trellis.posterior(out)?.iter().sum()))
     }
 
     #[inline(always)]
@@ -169,27 +159,14 @@ impl PyModel {
         self.log_likelihood_of(values.py(), &observations(values, lengths)?)
     }
 
-    fn forward<'py>(&self, values: Array<'_, 'py>, lengths: Lengths) -> PyResult<Object<'py>> {
-        let data = observations(values, lengths)?;
-        Ok(self.table(values.py(), &data, 1, |trellis, out| trellis.forward(out))?.0)
-    }
-
-    fn backward<'py>(&self, values: Array<'_, 'py>, lengths: Lengths) -> PyResult<Object<'py>> {
-        let data = observations(values, lengths)?;
-        Ok(self.table(values.py(), &data, 1, |trellis, out| trellis.backward(out))?.0)
-    }
-
-    fn filter<'py>(&self, values: Array<'_, 'py>, lengths: Lengths) -> PyResult<Object<'py>> {
-        let data = observations(values, lengths)?;
-        Ok(self.table(values.py(), &data, 1, |trellis, out| trellis.filter(out))?.0)
-    }
-
+    /// The posterior, and the total log-likelihood.
     fn posterior<'py>(
         &self,
         values: Array<'_, 'py>,
         lengths: Lengths,
     ) -> PyResult<(Object<'py>, f64)> {
-        self.posterior_of(values.py(), &observations(values, lengths)?)
+        let data = observations(values, lengths)?;
+        self.table(values.py(), &data, 1, |trellis, out| Ok(trellis.posterior(out)?.iter().sum()))
     }
 
     /// One matrix for every step; that of each sequence's last step is zero.

@@ -5,8 +5,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyInt, PyList};
 
 use super::arrays::{Output, array, observations};
+use super::base::ModelBase;
 use super::encoding::{Alphabet, number};
-use super::model::{PyModel, must_detach, run_on};
+use super::model::{must_detach, run_on};
 use crate::emission::Observations;
 use crate::error::invalid;
 use crate::hmm::Stream;
@@ -55,9 +56,10 @@ impl PyStream {
 impl PyStream {
     #[new]
     #[pyo3(signature = (model, lag = 0, state = None))]
-    fn new(model: &Bound<'_, PyAny>, lag: usize, state: Option<&str>) -> PyResult<Self> {
-        let (native, alphabet, takes_numbers): (PyRef<'_, PyModel>, _, _) =
-            model.call_method0("_stream_parts")?.extract()?;
+    fn new(model: &Bound<'_, ModelBase>, lag: usize, state: Option<&str>) -> PyResult<Self> {
+        let (native, naming) = model.get().parts()?;
+        let alphabet = naming.alphabet.as_ref().map(|alphabet| alphabet.clone_ref(model.py()));
+        let takes_numbers = naming.reads_numbers && native.0.emission().features() == 1;
         let stream = match state {
             Some(state) => Stream::resume(
                 native.0.clone(),
@@ -66,7 +68,7 @@ impl PyStream {
             )?,
             None => Stream::new(native.0.clone(), lag),
         };
-        Ok(Self { stream, model: model.clone().unbind(), alphabet, takes_numbers })
+        Ok(Self { stream, model: model.clone().into_any().unbind(), alphabet, takes_numbers })
     }
 
     /// Take one observation. Return the state probabilities of the step ``lag`` steps back, or

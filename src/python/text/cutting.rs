@@ -7,8 +7,9 @@ use try_lock::TryLock;
 
 use super::collector::{YOUNG_OBJECTS, collect_young, without_collection};
 use super::strings::{CACHED_LENGTH, Tokens, as_text, items, length, push_codes, wrong_type};
+use crate::memory::make_room;
 use crate::python::runtime::run;
-use crate::text::{Job, Mode, Segmenter, Span, make_room};
+use crate::text::{Job, Mode, Segmenter, Span};
 
 /// From this many code points on, a call releases the GIL and uses the pool.
 pub const LARGE: usize = 16 * 1024;

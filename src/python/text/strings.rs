@@ -7,8 +7,9 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 
+use crate::memory::make_room;
 use crate::simd::prefetch;
-use crate::text::{Span, make_room};
+use crate::text::Span;
 
 /// A `TypeError` that names the argument and what it was.
 pub fn wrong_type(name: &str, expected: &str, value: &Bound<'_, PyAny>) -> PyErr {

@@ -3,9 +3,9 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{u32x16, u64x2, u64x8};
 
+use crate::memory::make_room;
 use crate::simd::prefetch;
 use crate::text::bits::set_bits;
-use crate::text::pages::make_room;
 
 const SLOTS: usize = 8;
 /// How many entries ten buckets hold on average, at first and at most. Few buckets then overflow.

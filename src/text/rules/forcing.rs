@@ -10,7 +10,7 @@ use super::units::Units;
 use crate::simd::{dispatch, load_partial};
 use crate::text::bits::{WORD, every_other, lowest, set_bits, word_from};
 use crate::text::lookup::words::{LANES, SURE, Search};
-use crate::text::pages::Padded;
+use crate::text::padded::Padded;
 
 const _: () = assert!(Mark::Forced as u16 == SURE);
 

@@ -6,7 +6,7 @@ use fearless_simd::{mask8x32, u8x32, u8x64};
 use super::units::Units;
 use crate::text::bits::{WORD, close_up, lowest, next_set, previous_set, word_from};
 use crate::text::model::alphabet::Class;
-use crate::text::pages::Padded;
+use crate::text::padded::Padded;
 
 /// What the rules say about the place before a unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use super::atoms;
 use super::unicode::{Kind, cluster_end, kind};
 use crate::text::bits::{WORD, set_range};
 use crate::text::model::alphabet::{Alphabet, Class, Symbol, shape};
-use crate::text::pages::Padded;
+use crate::text::padded::Padded;
 
 /// A scanned text. The buffers are reused from one text to the next.
 #[derive(Default)]

@@ -5,12 +5,12 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 
 use super::Span;
+use crate::memory::make_room;
 use crate::simd::dispatch;
 use crate::text::bits::{WORD, next_set, previous_set, set_bits};
 use crate::text::model::Model;
 use crate::text::model::decode::{Decoder, Place};
 use crate::text::model::track::MAX_UNITS;
-use crate::text::pages::make_room;
 use crate::text::rules::gaps::{Forced, Gap, Gaps};
 use crate::text::rules::units::Units;
 

@@ -8,7 +8,7 @@ use fearless_simd::{u8x64, u32x16};
 use crate::simd::{dispatch, load_partial, prefetch};
 use crate::text::bits::lowest;
 use crate::text::model::alphabet::{Alphabet, Class};
-use crate::text::pages::Padded;
+use crate::text::padded::Padded;
 use crate::text::rules::phrases::Phrases;
 use crate::text::rules::unicode::{Kind, is_common_ideograph, kind};
 

@@ -1,5 +1,7 @@
 //! Allocations that fail with an error instead of aborting, and reusable working space.
 
+mod pages;
+
 use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
 
@@ -7,17 +9,21 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::{Error, Result};
 
+pub(crate) use pages::make_room;
+
 /// A zeroed array with the product of `shape` entries. `what` names it in the error.
 pub fn zeros<T: Zeroable>(shape: &[usize], what: &str) -> Result<Vec<T>> {
     shape
         .iter()
         .try_fold(1usize, |count, &side| count.checked_mul(side))
         .and_then(|count| bytemuck::try_zeroed_vec(count).ok())
-        .ok_or_else(|| {
-            let entries: f64 = shape.iter().map(|&side| side as f64).product();
-            let gigabytes = entries * size_of::<T>() as f64 / 1e9;
-            Error::TooLarge(format!("not enough memory for {what}: it needs {gigabytes:.1} GB"))
-        })
+        .ok_or_else(|| too_large::<T>(shape, what))
+}
+
+fn too_large<T>(shape: &[usize], what: &str) -> Error {
+    let entries: f64 = shape.iter().map(|&side| side as f64).product();
+    let gigabytes = entries * size_of::<T>() as f64 / 1e9;
+    Error::TooLarge(format!("not enough memory for {what}: it needs {gigabytes:.1} GB"))
 }
 
 /// One cache line, and one AVX-512 vector.
@@ -34,7 +40,13 @@ pub(crate) struct Aligned {
 
 impl Aligned {
     pub(crate) fn zeros(len: usize) -> Result<Self> {
-        Ok(Self { lines: zeros(&[len.div_ceil(8)], "the working space")?, len })
+        let (mut lines, count) = (Vec::new(), len.div_ceil(8));
+        make_room(&mut lines, count);
+        if lines.capacity() < count {
+            return Err(too_large::<Line>(&[count], "the working space"));
+        }
+        lines.resize(count, Line::zeroed());
+        Ok(Self { lines, len })
     }
 }
 
