@@ -8,7 +8,8 @@ use super::counting::{WHOLE, is_whole};
 use super::probabilities::{check_rows, estimate_parameter, free_in_rows};
 use super::{Block, Emission, Estimate, Observations, Spec, Statistics, Update};
 use crate::Result;
-use crate::inference::{Posterior, Table, cached, width_for};
+use crate::inference::{Posterior, Table, width_for};
+use crate::memory::cached;
 use crate::random::{Choices, Generator};
 use crate::simd::{Tile, dispatch};
 

@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 
 use super::Block;
 use crate::Result;
-use crate::inference::cached;
+use crate::memory::cached;
 use crate::simd::math::{load, or_if_nan, store, vectors};
 use crate::simd::{Tile, dispatch};
 

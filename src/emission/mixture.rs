@@ -10,7 +10,7 @@ use super::{
     Assignment, Block, Covariance, Emission, Estimate, Gaussian, Spec, Statistics, Update,
 };
 use crate::Result;
-use crate::inference::cached;
+use crate::memory::cached;
 use crate::random::{Choices, Generator};
 use crate::simd::math::{exp, ln, load, or_if_nan, store, sum};
 use crate::simd::{Tile, dispatch};

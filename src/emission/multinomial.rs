@@ -9,7 +9,7 @@ use super::probabilities::{check_rows, estimate_parameter, free_in_rows};
 use super::{Block, Emission, Estimate, Spec, Statistics, Update};
 use crate::Result;
 use crate::error::{ensure, invalid};
-use crate::inference::cached;
+use crate::memory::cached;
 use crate::random::{Choices, Generator};
 use crate::simd::math::{add, dot};
 use crate::simd::{Tile, dispatch};

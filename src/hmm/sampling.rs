@@ -5,7 +5,7 @@ use bytemuck::Pod;
 
 use super::{Hmm, MarkovChain};
 use crate::error::ensure;
-use crate::inference::cached;
+use crate::memory::cached;
 use crate::random::{Choices, generator};
 use crate::{Result, interrupt, parallel};
 

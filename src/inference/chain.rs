@@ -7,7 +7,7 @@ use super::matrix::Matrix;
 use super::packing::{Direction, Layout};
 use crate::Result;
 use crate::error::ensure;
-use crate::memory::Aligned;
+use crate::memory::{Aligned, cached};
 
 /// Start, transition and end weights. They need not be probabilities.
 pub struct Chain {
@@ -29,17 +29,6 @@ pub(crate) struct Packed {
     pub first: Aligned,
     /// One for each state, and zero in the padding.
     pub flat: Aligned,
-}
-
-/// Like `get_or_init`, but it holds no lock while it builds, which a `fork` could leave held.
-#[inline(always)]
-pub(crate) fn cached<T>(cell: &OnceLock<T>, build: impl FnOnce() -> Result<T>) -> Result<&T> {
-    #[cold]
-    #[inline(never)]
-    fn fill<T>(cell: &OnceLock<T>, build: impl FnOnce() -> Result<T>) -> Result<&T> {
-        build().map(|value| cell.get_or_init(|| value))
-    }
-    cell.get().map_or_else(|| fill(cell, build), Ok)
 }
 
 impl Chain {

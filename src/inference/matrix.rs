@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::chain::cached;
 use super::packing::{Direction, Layout};
 use crate::error::ensure;
+use crate::memory::cached;
 use crate::{Result, memory};
 
 /// A square matrix in compressed sparse rows. A dense matrix is the case with no gaps.
@@ -132,7 +132,7 @@ impl Matrix {
     }
 
     /// Every stored `(row, column, value)`, in the order of [`Self::values`].
-    pub fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> {
+    pub fn entries(&self) -> impl Iterator<Item = (usize, usize, f64)> + Clone {
         (0..self.size())
             .flat_map(|row| self.row(row).map(move |(column, value)| (row, column, value)))
     }
@@ -159,7 +159,10 @@ impl Matrix {
     /// How the kernels read it in one direction.
     #[inline]
     pub(super) fn layout(&self, direction: Direction) -> Result<&Layout> {
-        cached(&self.pattern.layouts[direction as usize], || Ok(Layout::new(self, direction)))
+        cached(&self.pattern.layouts[direction as usize], || {
+            let entries = self.entries().map(|(row, column, _)| (row, column));
+            Ok(Layout::new(self.size(), entries, direction))
+        })
     }
 
     /// The same pattern with other values.

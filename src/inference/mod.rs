@@ -36,7 +36,6 @@ mod viterbi;
 
 pub use best_paths::ScoredPath;
 pub use chain::Chain;
-pub(crate) use chain::cached;
 pub(crate) use form::width_for;
 pub use matrix::Matrix;
 pub(crate) use online::Filter;

@@ -7,7 +7,6 @@
 use std::collections::BTreeMap;
 
 use super::form::{Form, width_for};
-use super::matrix::Matrix;
 use crate::Result;
 use crate::memory::Aligned;
 
@@ -42,18 +41,23 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    pub fn new(matrix: &Matrix, direction: Direction) -> Self {
-        let states = matrix.size();
+    /// For a matrix that stores these `(row, column)` entries.
+    pub fn new(
+        states: usize,
+        entries: impl Iterator<Item = (usize, usize)> + Clone,
+        direction: Direction,
+    ) -> Self {
         let moves = || {
-            matrix.entries().map(|(row, column, _)| match direction {
+            entries.clone().map(|(row, column)| match direction {
                 Direction::Forward => (row, column),
                 Direction::Backward => (column, row),
             })
         };
-        if states > 8 && matrix.values().len() * 5 <= states * states * 3 {
+        if states > 8 && entries.clone().count() * 5 <= states * states * 3 {
+            let is_left_right = entries.clone().all(|(row, column)| column >= row);
             let listed = Self::listed(states, moves());
             // The dense kernel does about two entries in the time of one listed entry.
-            if listed.sources.len() * 2 <= listed.panels.len() * states || matrix.is_left_right() {
+            if listed.sources.len() * 2 <= listed.panels.len() * states || is_left_right {
                 return listed;
             }
         }

@@ -5,6 +5,7 @@ use rand::RngExt;
 use super::form::Form;
 use super::trellis::Trellis;
 use crate::error::ensure;
+use crate::memory::cached;
 use crate::random::generator;
 use crate::{Result, interrupt, memory, parallel};
 
@@ -29,7 +30,7 @@ impl Trellis<'_> {
         self.filter(&mut filtered)?;
         let logs = std::sync::OnceLock::new();
         let logs = || {
-            super::cached(&logs, || {
+            cached(&logs, || {
                 let mut logs = memory::zeros(&[steps, states], "the forward table")?;
                 self.forward(&mut logs).map(|()| logs)
             })

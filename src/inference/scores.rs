@@ -6,11 +6,10 @@ use std::sync::OnceLock;
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
-use super::chain::cached;
 use super::form::{Form, ZERO_POWER, width_for};
 use crate::Result;
 use crate::error::ensure;
-use crate::memory::Aligned;
+use crate::memory::{Aligned, cached};
 use crate::simd::math::{exp, exp_split, load, or_if_nan, store};
 use crate::simd::{Tile, dispatch};
 

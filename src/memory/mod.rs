@@ -1,9 +1,11 @@
-//! Allocations that fail with an error instead of aborting, and reusable working space.
+//! Allocations that fail with an error instead of aborting, reusable working space, and values built
+//! on first use.
 
 mod pages;
 
 use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
+use std::sync::OnceLock;
 
 use bytemuck::{Pod, Zeroable};
 
@@ -24,6 +26,17 @@ fn too_large<T>(shape: &[usize], what: &str) -> Error {
     let entries: f64 = shape.iter().map(|&side| side as f64).product();
     let gigabytes = entries * size_of::<T>() as f64 / 1e9;
     Error::TooLarge(format!("not enough memory for {what}: it needs {gigabytes:.1} GB"))
+}
+
+/// Like `get_or_init`, but it holds no lock while it builds, which a `fork` could leave held.
+#[inline(always)]
+pub(crate) fn cached<T>(cell: &OnceLock<T>, build: impl FnOnce() -> Result<T>) -> Result<&T> {
+    #[cold]
+    #[inline(never)]
+    fn fill<T>(cell: &OnceLock<T>, build: impl FnOnce() -> Result<T>) -> Result<&T> {
+        build().map(|value| cell.get_or_init(|| value))
+    }
+    cell.get().map_or_else(|| fill(cell, build), Ok)
 }
 
 /// One cache line, and one AVX-512 vector.

@@ -63,6 +63,11 @@ def test_a_draw_does_not_depend_on_how_its_numbers_are_typed(model):
 
 
 class Coin(HMM):
+    def __new__(cls, *arguments):
+        coin = super().__new__(cls)
+        coin._tosses = []
+        return coin
+
     def __init__(self, bias):
         super().__init__([1], [[1]], Categorical([[1 - bias, bias]]))
 
@@ -70,16 +75,21 @@ class Coin(HMM):
 def test_a_subclass_has_its_own_constructor_and_survives_a_step():
     coin = Coin(0.5)
     stepped = coin.maximize(coin.expected_counts([1, 1, 1, 0]))
-    assert type(stepped) is Coin
+    assert (type(stepped), stepped._tosses) == (Coin, [])
     assert stepped.emission.probs.tolist() == [[0.25, 0.75]]
     assert coin.emission.probs.tolist() == [[0.5, 0.5]]
 
 
 def test_a_model_is_built_exactly_once():
-    with pytest.raises(TypeError, match="__init__ has not been called"):
+    with pytest.raises(AttributeError, match="__init__ has not been called"):
         HMM.__new__(HMM).log_likelihood([0])
     with pytest.raises(TypeError, match="built only once"):
         Coin(0.5).__init__(0.1)
+
+
+def test_a_wrong_argument_is_named():
+    with pytest.raises(TypeError, match=r"HMM.viterbi\(\) got an unexpected .* 'lengths'"):
+        C.viterbi([0], lengths=[1])
 
 
 def test_names_survive_steps_and_copies():

@@ -1,6 +1,7 @@
 """Lists, Arrow columns and data frames."""
 
 import gc
+import weakref
 
 import pandas as pd
 import polars as pl
@@ -24,25 +25,48 @@ def test_a_batch_is_the_same_at_any_number_of_threads(seg, threads, count):
     assert seg.cut_batch(iter(rows), mode="search") == expected(seg, rows, "search")
 
 
-@pytest.mark.parametrize("is_on", [True, False])
-def test_a_batch_respects_the_cycle_collector(seg, is_on):
-    # A finaliser may cut text of its own in the middle of the batch.
-    inner, rows = [], ROWS * 3
+@pytest.fixture
+def collections(seg):
+    """An entry for each collection. Like a finaliser, it cuts text in the middle of other calls."""
+    found, thresholds = [], gc.get_threshold()
+    gc.callbacks.append(lambda phase, info: found.append(seg.cut("研究生命")))
+    yield found
+    gc.callbacks.pop()
+    gc.set_threshold(*thresholds)
+    gc.enable()
 
-    def on_collection(phase, info):
-        inner.append(seg.cut("研究生命"))
 
-    gc.callbacks.append(on_collection)
-    gc.enable() if is_on else gc.disable()
-    try:
-        words, stays_on = seg.cut_batch(rows), gc.isenabled()
-    finally:
-        gc.callbacks.remove(on_collection)
-        gc.enable()
-    assert (stays_on, bool(inner)) == (is_on, is_on)
-    assert inner == [["研究", "生命"]] * len(inner)
+def test_a_batch_goes_on_through_collections(seg, collections):
+    rows = ROWS * 3
+    words = seg.cut_batch(rows)
+    assert gc.isenabled()
+    assert {tuple(inner) for inner in collections} == {("研究", "生命")}
     assert words == expected(seg, rows)
     assert all(gc.is_tracked(row) for row in words if row is not None)
+
+
+@pytest.mark.parametrize(
+    "hold_off", [gc.disable, lambda: gc.set_threshold(0), lambda: gc.set_threshold(10**6)]
+)
+def test_a_batch_respects_the_settings_of_the_collector(seg, collections, hold_off):
+    hold_off()
+    is_on = gc.isenabled()
+    collections.clear()
+    seg.cut_batch(ROWS * 3)
+    assert (collections, gc.isenabled()) == ([], is_on)
+
+
+def test_a_loop_of_batches_lets_old_cycles_be_freed(seg):
+    class Job:
+        pass
+
+    texts, alive = ["研究生命的起源"] * 10_000, weakref.WeakSet()
+    gc.collect()
+    for _ in range(200):
+        job = Job()
+        job.itself, job.words = job, seg.cut_batch(texts)
+        alive.add(job)
+    assert len(alive) < 150
 
 
 def test_a_batch_takes_columns_and_their_missing_values(seg):

@@ -25,7 +25,7 @@ from .results import Forecast, Sample, ScoredPath
 from .steps import Update, as_weights
 
 
-class HMM(ChainBase, core.ModelBase):
+class HMM(ChainBase, core.HMM):
     """A hidden Markov model. It is immutable, and safe to share between threads.
 
     ``start`` (N,) and ``transition`` (N, N) are probabilities, and ``transition`` may be a SciPy

@@ -4,7 +4,7 @@
 
 use std::sync::OnceLock;
 
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyAttributeError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
@@ -23,13 +23,13 @@ use crate::learn::{self, Counts};
 
 type Object<'py> = Bound<'py, PyAny>;
 
-#[pyclass(frozen, subclass, module = "hmmrs._core.models")]
+#[pyclass(frozen, subclass, name = "HMM", module = "hmmrs._core.models")]
 pub(super) struct ModelBase(OnceLock<(Py<PyModel>, Py<Naming>)>);
 
 impl ModelBase {
     #[inline]
     fn held(&self) -> PyResult<&(Py<PyModel>, Py<Naming>)> {
-        self.0.get().ok_or_else(|| PyTypeError::new_err("HMM.__init__ has not been called"))
+        self.0.get().ok_or_else(|| PyAttributeError::new_err("HMM.__init__ has not been called"))
     }
 
     #[inline]
@@ -38,7 +38,7 @@ impl ModelBase {
     }
 
     #[inline]
-    pub fn model(&self) -> PyResult<&Hmm> {
+    fn model(&self) -> PyResult<&Hmm> {
         Ok(&self.parts()?.0.0)
     }
 
@@ -90,7 +90,9 @@ impl ModelBase {
 
     /// The same names around other parameters.
     fn _with<'py>(slf: &Bound<'py, Self>, native: Py<PyModel>) -> PyResult<Bound<'py, Self>> {
-        let twin = super::results::blank(&slf.get_type())?.cast_into::<Self>()?;
+        let class = slf.get_type();
+        let twin =
+            class.call_method1(intern!(slf.py(), "__new__"), (&class,))?.cast_into::<Self>()?;
         twin.get()._hold(native, slf.get()._naming(slf.py())?)?;
         Ok(twin)
     }
@@ -187,21 +189,25 @@ impl ModelBase {
         } else {
             Self::reading(slf, x, |_, data| expect(data))
         }?;
-        Ok(PyCounts { counts, model: slf.clone().unbind() })
+        Ok(PyCounts {
+            counts,
+            chain: model.chain().clone(),
+            model: slf.clone().into_any().unbind(),
+        })
     }
 
     /// The M-step: a new model from the counts that this one made.
     ///
     /// It takes the options of ``hmmrs.fit`` that shape one step: ``freeze``, ``pseudocount``,
     /// ``stationary``, ``covariance``, ``variance_floor`` and ``shrinkage``.
-    #[pyo3(signature = (counts, **options))]
+    #[pyo3(signature = (counts, **options), text_signature = "($self, counts, *, covariance=None, **options)")]
     fn maximize<'py>(
         slf: &Bound<'py, Self>,
         counts: &Object<'py>,
         options: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, Self>> {
         let (py, counts) = (slf.py(), PyCounts::of(counts)?);
-        counts.require_moves_of(slf.get())?;
+        counts.require_moves_of(slf.get().model()?.chain())?;
         let (old, options) = match options {
             Some(_) => {
                 let parts = slf.call_method(intern!(py, "_step_arguments"), (), options)?;

@@ -5,19 +5,21 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 
-use super::base::ModelBase;
+use super::chain::PyChain;
 use crate::error::{ensure, invalid};
+use crate::hmm::MarkovChain;
 use crate::learn::Counts;
 
 /// What a model expects of the hidden states of some data. Made by ``HMM.expected_counts``.
 ///
 /// The counts that one model makes of several parts of the data add up, with ``+`` or ``sum``, to
 /// those of the whole. They can be pickled.
-#[pyclass(frozen, name = "Counts", module = "hmmrs")]
+#[pyclass(frozen, weakref, name = "Counts", module = "hmmrs")]
 pub(super) struct PyCounts {
     pub counts: Counts,
-    /// The model that counted.
-    pub model: Py<ModelBase>,
+    /// The model that counted, and its chain.
+    pub model: Py<PyAny>,
+    pub chain: MarkovChain,
 }
 
 impl PyCounts {
@@ -31,10 +33,9 @@ impl PyCounts {
     }
 
     /// Counts are stored move by move, so they suit only a chain with the same zeros.
-    pub fn require_moves_of(&self, other: &ModelBase) -> PyResult<()> {
-        let (own, other) = (self.model.get().model()?.chain(), other.model()?.chain());
+    pub fn require_moves_of(&self, other: &MarkovChain) -> PyResult<()> {
         ensure!(
-            own.transition().has_pattern_of(other.transition()),
+            self.chain.transition().has_pattern_of(other.transition()),
             "these counts come from a model with different states or transitions"
         );
         Ok(())
@@ -44,13 +45,14 @@ impl PyCounts {
 #[pymethods]
 impl PyCounts {
     #[new]
-    fn new(model: Py<ModelBase>, state: &str) -> PyResult<Self> {
+    fn new(model: Bound<'_, PyAny>, state: &str) -> PyResult<Self> {
         let counts = serde_json::from_str(state)
             .map_err(|error| invalid!("the saved counts are damaged: {error}"))?;
-        Ok(Self { counts, model })
+        let chain = model.getattr("_chain")?.cast::<PyChain>()?.get().0.clone();
+        Ok(Self { counts, model: model.unbind(), chain })
     }
 
-    fn __getnewargs__(&self, py: Python<'_>) -> PyResult<(Py<ModelBase>, String)> {
+    fn __getnewargs__(&self, py: Python<'_>) -> PyResult<(Py<PyAny>, String)> {
         let state = serde_json::to_string(&self.counts)
             .map_err(|error| invalid!("cannot save the counts: {error}"))?;
         Ok((self.model.clone_ref(py), state))
@@ -95,10 +97,10 @@ impl PyCounts {
     }
 
     fn __add__(&self, py: Python<'_>, other: &Self) -> PyResult<Self> {
-        self.require_moves_of(other.model.get())?;
+        self.require_moves_of(&other.chain)?;
         let mut counts = self.counts.clone();
         counts.add(&other.counts)?;
-        Ok(Self { counts, model: self.model.clone_ref(py) })
+        Ok(Self { counts, model: self.model.clone_ref(py), chain: self.chain.clone() })
     }
 
     /// `sum` starts from zero.

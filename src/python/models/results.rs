@@ -1,11 +1,9 @@
-//! Instances of Python's own classes, made without running a Python frame.
+//! Named tuples, made without running a Python frame.
 
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyTuple, PyType};
 use pyo3::{PyTypeInfo, ffi};
-
-use super::base::ModelBase;
 
 /// A named tuple of two fields.
 pub(super) struct Pair {
@@ -25,28 +23,16 @@ impl Pair {
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = first.py();
         let class = self.class.import(py, "hmmrs.models.results", self.name)?;
-        instance::<PyTuple>(class, &((first, second),).into_pyobject(py)?)
-    }
-}
-
-/// A model of this class that holds nothing yet.
-pub(super) fn blank<'py>(class: &Bound<'py, PyType>) -> PyResult<Bound<'py, PyAny>> {
-    instance::<ModelBase>(class, &PyTuple::empty(class.py()))
-}
-
-/// `Base.__new__(class, *arguments)`, without the look-up and the copy of the arguments.
-#[inline]
-fn instance<'py, Base: PyTypeInfo>(
-    class: &Bound<'py, PyType>,
-    arguments: &Bound<'py, PyTuple>,
-) -> PyResult<Bound<'py, PyAny>> {
-    assert!(class.is_subclass_of::<Base>()?);
-    // SAFETY: both bases that are used here have a `tp_new`, which takes any subclass, and returns a
-    // new reference or sets an error.
-    unsafe {
-        let slot = ffi::PyType_GetSlot(Base::type_object_raw(class.py()), ffi::Py_tp_new);
-        let new = std::mem::transmute::<*mut std::ffi::c_void, ffi::newfunc>(slot);
-        let made = new(class.as_type_ptr(), arguments.as_ptr(), std::ptr::null_mut());
-        Bound::from_owned_ptr_or_err(class.py(), made)
+        assert!(class.is_subclass_of::<PyTuple>()?);
+        let arguments = ((first, second),).into_pyobject(py)?;
+        // This is `tuple.__new__(class, fields)`, without the look-up and the copy of the arguments.
+        // SAFETY: `tuple` has a `tp_new`, which takes any subclass, and returns a new reference or
+        // sets an error.
+        unsafe {
+            let slot = ffi::PyType_GetSlot(PyTuple::type_object_raw(py), ffi::Py_tp_new);
+            let new = std::mem::transmute::<*mut std::ffi::c_void, ffi::newfunc>(slot);
+            let made = new(class.as_type_ptr(), arguments.as_ptr(), std::ptr::null_mut());
+            Bound::from_owned_ptr_or_err(py, made)
+        }
     }
 }

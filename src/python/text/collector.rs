@@ -2,10 +2,6 @@
 
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-
-/// With more new lists than this, Python would soon run a collection.
-pub const YOUNG_OBJECTS: usize = 2000;
 
 /// Runs `build` with the cycle collector off. Each new list would otherwise count towards a
 /// collection that has nothing to find.
@@ -24,13 +20,55 @@ pub fn without_collection<T>(_: Python<'_>, build: impl FnOnce() -> T) -> T {
     build()
 }
 
-/// Runs the collection of young objects that new lists have made due, unless the collector is off.
-/// Done early, it finds them in the cache, and other threads can go on working meanwhile.
-pub fn collect_young(py: Python<'_>) -> PyResult<()> {
-    static COLLECT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    // SAFETY: the token shows that this thread is attached.
-    if unsafe { ffi::PyGC_IsEnabled() } != 0 {
-        COLLECT.import(py, "gc", "collect")?.call1((0,))?;
+/// Collects the lists of a large result as they are made, while they are still in the cache and
+/// other threads are still at work.
+///
+/// Python itself runs the first collections. Only those go on to older objects when that is due, so
+/// without them a loop of large calls would never free an old cycle.
+pub struct Collector {
+    /// After how many new lists Python would collect, and a call that collects young objects. That is
+    /// made in advance, since making any object then would start Python's own choice of collection.
+    young: Option<(usize, Py<PyAny>)>,
+    /// How many lists had been made at the last collection.
+    collected: usize,
+}
+
+impl Collector {
+    /// For a result of this many lists.
+    pub fn new(py: Python<'_>, lists: usize) -> PyResult<Self> {
+        /// Too few to be worth asking for the settings.
+        const FEW: usize = 1000;
+        let mut young = None;
+        if lists > FEW {
+            let gc = py.import("gc")?;
+            let threshold: isize = gc.call_method0("get_threshold")?.get_item(0)?.extract()?;
+            if threshold > 0 && gc.call_method0("isenabled")?.is_truthy()? {
+                let call =
+                    py.import("functools")?.call_method1("partial", (gc.getattr("collect")?, 0))?;
+                young = Some((threshold as usize, call.unbind()));
+            }
+        }
+        Ok(Self { young, collected: 0 })
     }
-    Ok(())
+
+    /// Runs `build`, which adds to the lists `made` so far.
+    pub fn make<T>(
+        &mut self,
+        py: Python<'_>,
+        made: &mut Vec<T>,
+        build: impl FnOnce(&mut Vec<T>) -> PyResult<()>,
+    ) -> PyResult<()> {
+        let Some((period, collect)) = self.young.as_ref().filter(|young| made.len() / 2 > young.0)
+        else {
+            build(made)?;
+            // From Python 3.12 on, a collection that is due waits for this.
+            return py.check_signals();
+        };
+        without_collection(py, || build(made))?;
+        if made.len() - self.collected >= *period {
+            self.collected = made.len();
+            collect.call0(py)?;
+        }
+        Ok(())
+    }
 }

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyList, PyString};
 use try_lock::TryLock;
 
-use super::collector::{YOUNG_OBJECTS, collect_young, without_collection};
+use super::collector::Collector;
 use super::strings::{CACHED_LENGTH, Tokens, as_text, items, length, push_codes, wrong_type};
 use crate::memory::make_room;
 use crate::python::runtime::run;
@@ -153,9 +153,10 @@ fn cut_codes(
     mode: Mode,
 ) -> PyResult<Vec<Py<PyAny>>> {
     let mut lists: Vec<Py<PyAny>> = Vec::with_capacity(codes.len());
-    let mut collect = |py: Python<'_>, tokens: &mut Tokens, Job { parts, spans }: Job| {
-        for part in parts {
-            let (codes, spans) = (codes[part.text], &spans[part.tokens]);
+    let mut collector = Collector::new(py, codes.len())?;
+    let append = |py: Python<'_>, tokens: &mut Tokens, lists: &mut Vec<Py<PyAny>>, job: Job| {
+        for part in job.parts {
+            let (codes, spans) = (codes[part.text], &job.spans[part.tokens]);
             match (&strings[part.text], lists.get(part.text)) {
                 (None, _) => lists.push(py.None()),
                 (Some(text), None) => {
@@ -172,10 +173,9 @@ fn cut_codes(
     let consume = |jobs: Vec<Job>| {
         Ok(Python::attach(|py| {
             jobs.into_iter().try_for_each(|job| {
-                Workspace::with(py, |Workspace { tokens, .. }| {
-                    without_collection(py, || collect(py, tokens, job))
-                })?;
-                if strings.len() > YOUNG_OBJECTS { collect_young(py) } else { Ok(()) }
+                collector.make(py, &mut lists, |lists| {
+                    Workspace::with(py, |Workspace { tokens, .. }| append(py, tokens, lists, job))
+                })
             })
         })?)
     };
