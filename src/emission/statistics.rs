@@ -27,7 +27,7 @@ impl Statistics {
 
     /// Adds `other`, which must come from an emission of the same shape.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
-        self.require_shape_of(other)?;
+        self.require_outline_of(other, self.sums.is_empty() || other.sums.is_empty())?;
         if self.sums.is_empty() {
             self.sums.resize(other.sums.len(), 0.0);
         }
@@ -36,19 +36,23 @@ impl Statistics {
         self.parts.iter_mut().zip(&other.parts).try_for_each(|(part, other)| part.merge(other))
     }
 
-    /// Fails unless both could come from one emission.
-    pub(crate) fn require_shape_of(&self, other: &Self) -> Result<()> {
-        let sums = [self.sums.len(), other.sums.len()];
+    /// Fails unless the emission whose statistics of no data are `empty` could have made these.
+    pub(crate) fn require_shape_of(&self, empty: &Self) -> Result<()> {
+        self.require_outline_of(empty, empty.sums.is_empty())?;
+        self.parts
+            .iter()
+            .zip(&empty.parts)
+            .try_for_each(|(part, empty)| part.require_shape_of(empty))
+    }
+
+    fn require_outline_of(&self, other: &Self, any_sums: bool) -> Result<()> {
         ensure!(
-            (sums.contains(&0) || sums[0] == sums[1])
+            (any_sums || self.sums.len() == other.sums.len())
                 && self.moments.has_shape_of(&other.moments)
                 && self.parts.len() == other.parts.len(),
             "these counts come from a model with a different emission"
         );
-        self.parts
-            .iter()
-            .zip(&other.parts)
-            .try_for_each(|(part, other)| part.require_shape_of(other))
+        Ok(())
     }
 
     /// `parts` merged, in order, into the statistics of no data.

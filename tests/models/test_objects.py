@@ -4,6 +4,7 @@ import copy
 import gc
 import pickle
 import weakref
+from itertools import permutations, product
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from numpy.testing import assert_array_equal
 import hmmrs
 from hmmrs import HMM, Batch, Categorical, Gaussian
 
-from .reference import STICKY, C, G
+from .reference import STICKY, C, Exponential, G
 
 NAMED = HMM([0.5, 0.5], STICKY, Categorical(C.emission.probs, "a茶"), states=["fair", "loaded"])
 PLANE = HMM([0.5, 0.5], STICKY, Gaussian([[0, 0], [3, 3]], [[1, 2], [2, 1]]))
@@ -128,5 +129,20 @@ def test_counts_add_only_to_their_kind():
         counts + one_way.expected_counts([0])
     with pytest.raises(ValueError, match="different states or transitions"):
         one_way.maximize(counts)
-    with pytest.raises(ValueError, match="different emission"):
-        G.maximize(HMM(G.start, G.transition, C.emission).expected_counts([0, 1]))
+
+
+def test_counts_suit_no_other_family():
+    emissions = [
+        Categorical([[0.5, 0.5], [0.1, 0.9]]),
+        Gaussian([0, 1], [1, 1]),
+        hmmrs.StudentT([0, 1], [1, 1], [5, 5]),
+        hmmrs.Poisson([1, 2]),
+        Exponential([1, 2]),
+    ]
+    for group in (emissions, [hmmrs.Independent([part]) for part in emissions]):
+        models = [HMM(C.start, C.transition, emission) for emission in group]
+        for (own, other), x in product(permutations(models, 2), ([0, 1, 1], [None])):
+            with pytest.raises(ValueError, match="different emission"):
+                other.maximize(own.expected_counts(x))
+            with pytest.raises(ValueError, match="different emission"):
+                other.expected_counts(x) + own.expected_counts(x)

@@ -191,7 +191,7 @@ impl ModelBase {
         }?;
         Ok(PyCounts {
             counts,
-            chain: model.chain().clone(),
+            native: slf.get()._native(py)?,
             model: slf.clone().into_any().unbind(),
         })
     }
@@ -207,7 +207,7 @@ impl ModelBase {
         options: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, Self>> {
         let (py, counts) = (slf.py(), PyCounts::of(counts)?);
-        counts.require_moves_of(slf.get().model()?.chain())?;
+        counts.require_suits(slf.get().model()?)?;
         let (old, options) = match options {
             Some(_) => {
                 let parts = slf.call_method(intern!(py, "_step_arguments"), (), options)?;

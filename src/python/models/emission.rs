@@ -18,13 +18,23 @@ type Arrays<'py> = BTreeMap<String, Bound<'py, PyAny>>;
 #[pyclass(frozen, name = "Emission", module = "hmmrs._core.models")]
 pub(super) struct PyEmission(pub Shared);
 
+/// The emissions inside an `Independent`; otherwise none.
+#[inline]
+fn parts_of(emission: &dyn Emission) -> impl Iterator<Item = &Shared> {
+    (emission as &dyn Any).downcast_ref::<Independent>().into_iter().flat_map(Independent::parts)
+}
+
 /// Whether any of an emission is written in Python, and so needs the GIL on whatever thread it runs.
 pub(super) fn calls_python(emission: &dyn Emission) -> bool {
-    let any = emission as &dyn Any;
-    any.is::<Custom>()
-        || any
-            .downcast_ref::<Independent>()
-            .is_some_and(|all| all.parts().any(|part| calls_python(&**part)))
+    (emission as &dyn Any).is::<Custom>() || parts_of(emission).any(|part| calls_python(&**part))
+}
+
+/// Whether both, and all their parts, are of one family.
+pub(super) fn are_alike(first: &dyn Emission, second: &dyn Emission) -> bool {
+    (first as &dyn Any).type_id() == (second as &dyn Any).type_id()
+        && parts_of(first)
+            .zip(parts_of(second))
+            .all(|(first, second)| are_alike(&**first, &**second))
 }
 
 #[pymethods]
@@ -71,10 +81,8 @@ impl PyEmission {
         self.0.free_parameters().iter().map(|(_, count)| count).sum()
     }
 
-    /// The emissions inside an `Independent`; otherwise none.
     fn parts(&self) -> Vec<Self> {
-        let all = (&*self.0 as &dyn Any).downcast_ref::<Independent>();
-        all.into_iter().flat_map(Independent::parts).cloned().map(Self).collect()
+        parts_of(&*self.0).cloned().map(Self).collect()
     }
 
     /// The Python side of a user's own emission.
