@@ -14,7 +14,6 @@ mod tagger;
 mod train;
 
 pub use learn::{Method, Progress};
-#[cfg(feature = "python")]
 pub use segmenter::{
     Entry, Evaluation, Format, Job, LineCutter, MAX_USER_WORD, Mode, Part, Segmenter, Span, Text,
     labels,
