@@ -33,6 +33,8 @@ PEERS = {
 SLOW_PEERS = {"jieba": [*PYTHON, "jieba"]}
 # The runners take turns, so that a slow spell of the machine does not fall on one alone.
 TURNS = 2
+# The ratios of hmmrs to itself are near their bounds, so they get more.
+SCALING_TURNS = 6
 
 
 def run_json(command):
@@ -136,7 +138,7 @@ def scaling():
     column, text, threads = pa.array(lines), "\n".join(lines), hmmrs.get_threads()
 
     def ratio(slow, fast):
-        times = [(best_seconds(slow), best_seconds(fast)) for _ in range(TURNS)]
+        times = [(best_seconds(slow), best_seconds(fast)) for _ in range(SCALING_TURNS)]
         return min(pair[0] for pair in times) / min(pair[1] for pair in times)
 
     def on(count, call, argument):
@@ -163,8 +165,12 @@ def scaling():
     for kind, added in [("forced", words), ("with frequencies", dict.fromkeys(words, 50))]:
         extended = seg.with_words(added)
         assert pickle.dumps(extended) != pickle.dumps(seg)
-        slowdown = ratio(each_line(extended, lines), each_line(seg, lines))
-        rows[f"cut with 100,000 words ({kind}) against none"] = slowdown
+        whole, *files = (
+            ratio(each_line(extended, part), each_line(seg, part))
+            for part in [lines, *map(raw_lines, RAW)]
+        )
+        rows[f"cut with 100,000 words ({kind}) against none: all files"] = whole
+        rows[f"cut with 100,000 words ({kind}) against none: the worst file"] = max(files)
         seconds = best_seconds(lambda added=added: seg.with_words(added))
         rows[f"seconds to add 100,000 words ({kind})"] = seconds
     return rows
