@@ -130,7 +130,8 @@ A file of 200 MB, cut to another file:
 
 {table("", results["command_line"])}
 
-hmmrs against itself:
+hmmrs against itself. Each ratio is the median over pairs of turns, and a turn is the best of
+three rounds:
 
 {table("", {name: {"value": value} for name, value in results["scaling"].items()})}
 

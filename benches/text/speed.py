@@ -1,11 +1,14 @@
 """Timings of cutting. Each section returns rows for the report."""
 
+import gc
 import json
 import os
 import pickle
+import statistics
 import subprocess
 import sys
 import time
+import timeit
 import zlib
 from pathlib import Path
 
@@ -33,8 +36,7 @@ PEERS = {
 SLOW_PEERS = {"jieba": [*PYTHON, "jieba"]}
 # The runners take turns, so that a slow spell of the machine does not fall on one alone.
 TURNS = 2
-# The ratios of hmmrs to itself are near their bounds, so they get more.
-SCALING_TURNS = 6
+PAIRS = 25
 
 
 def run_json(command):
@@ -132,14 +134,21 @@ def command_line():
     return rows
 
 
+def ratio(slow, fast):
+    """The median over many pairs of turns. Each side's best time would favour whichever side met a
+    quiet spell of the machine, by more than these ratios are from their bounds.
+    """
+
+    def turn(work):
+        return min(timeit.repeat(work, "gc.enable()", repeat=3, number=1, globals={"gc": gc}))
+
+    return statistics.median(turn(slow) / turn(fast) for _ in range(PAIRS))
+
+
 def scaling():
     """Ratios of hmmrs to itself."""
     seg, lines = hmmrs.Segmenter(), [line for name in RAW for line in raw_lines(name)]
     column, text, threads = pa.array(lines), "\n".join(lines), hmmrs.get_threads()
-
-    def ratio(slow, fast):
-        times = [(best_seconds(slow), best_seconds(fast)) for _ in range(SCALING_TURNS)]
-        return min(pair[0] for pair in times) / min(pair[1] for pair in times)
 
     def on(count, call, argument):
         return lambda: (hmmrs.set_threads(count), call(argument))
