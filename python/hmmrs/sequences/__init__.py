@@ -1,7 +1,7 @@
 """Users' sequences, in whatever container, as arrays that the core can read."""
 
 from .arrays import Lengths, as_array, as_numbers, is_missing, place
-from .batch import Batch, rebatch, unbatch
+from .batch import Batch, unbatch
 from .names import Names
 
 __all__ = [
@@ -12,6 +12,5 @@ __all__ = [
     "as_numbers",
     "is_missing",
     "place",
-    "rebatch",
     "unbatch",
 ]

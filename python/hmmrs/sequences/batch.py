@@ -116,11 +116,6 @@ def unbatch(x: Any) -> tuple[Any, Indices | None]:
     return (x._values, x._lengths) if isinstance(x, Batch) else (x, None)
 
 
-def rebatch(rows: NDArray[Any], like: Any) -> Any:
-    """One row a step, cut up as ``like`` is if that is a batch."""
-    return like._with(rows) if isinstance(like, Batch) else rows
-
-
 def are_sequences(items: Any) -> bool:
     """Whether ``items`` is a list of lists, arrays or columns."""
     return (
