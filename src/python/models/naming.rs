@@ -8,6 +8,10 @@ use super::arrays::{observations, plain};
 use super::encoding::{Alphabet, Copied, numbers};
 use crate::emission::Observations;
 
+/// Python encodes symbols again if any is missing or unknown, so only this many are tried here. On
+/// more, its frames cost next to nothing.
+const FEW_SYMBOLS: usize = 1024;
+
 /// The models made from one model share this.
 #[pyclass(frozen, module = "hmmrs._core.models")]
 pub(super) struct Naming {
@@ -82,8 +86,12 @@ impl Naming {
         let alphabet = self.alphabet.as_ref().map(Py::get);
         Ok(match (x.cast_exact::<PyList>(), x.cast_exact::<PyString>(), alphabet) {
             (Ok(items), _, None) if self.reads_numbers => numbers(items),
-            (Ok(items), _, Some(alphabet)) => Some(alphabet.codes_of_list(items)),
-            (_, Ok(text), Some(alphabet)) => Some(alphabet.codes_of_text(text)?),
+            (Ok(items), _, Some(alphabet)) if items.len() <= FEW_SYMBOLS => {
+                Some(alphabet.codes_of_list(items))
+            }
+            (_, Ok(text), Some(alphabet)) if text.len()? <= FEW_SYMBOLS => {
+                Some(alphabet.codes_of_text(text)?)
+            }
             _ => None,
         })
     }
