@@ -10,8 +10,7 @@ pub type Generator = Xoshiro256PlusPlus;
 #[inline]
 pub fn generator(seed: u64, stream: usize) -> Generator {
     let mixed = SplitMix64::seed_from_u64(seed).next_u64();
-    let own = SplitMix64::seed_from_u64(mixed ^ stream as u64).next_u64();
-    Generator::from_rng(&mut SplitMix64::seed_from_u64(own))
+    Generator::seed_from_u64(SplitMix64::seed_from_u64(mixed ^ stream as u64).next_u64())
 }
 
 /// Draws from any of several rows of probabilities in constant time, by Walker's alias method.

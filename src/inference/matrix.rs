@@ -161,7 +161,13 @@ impl Matrix {
     pub(super) fn layout(&self, direction: Direction) -> Result<&Layout> {
         cached(&self.pattern.layouts[direction as usize], || {
             let entries = self.entries().map(|(row, column, _)| (row, column));
-            Ok(Layout::new(self.size(), entries, direction))
+            Ok(Layout::new(
+                self.size(),
+                entries,
+                self.values.len(),
+                self.is_left_right(),
+                direction,
+            ))
         })
     }
 

@@ -41,10 +41,12 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    /// For a matrix that stores these `(row, column)` entries.
+    /// For a matrix that stores these `count` entries, each a row and a column.
     pub fn new(
         states: usize,
         entries: impl Iterator<Item = (usize, usize)> + Clone,
+        count: usize,
+        is_left_right: bool,
         direction: Direction,
     ) -> Self {
         let moves = || {
@@ -53,8 +55,7 @@ impl Layout {
                 Direction::Backward => (column, row),
             })
         };
-        if states > 8 && entries.clone().count() * 5 <= states * states * 3 {
-            let is_left_right = entries.clone().all(|(row, column)| column >= row);
+        if states > 8 && count * 5 <= states * states * 3 {
             let listed = Self::listed(states, moves());
             // The dense kernel does about two entries in the time of one listed entry.
             if listed.sources.len() * 2 <= listed.panels.len() * states || is_left_right {
