@@ -4,7 +4,7 @@
 //! write to reach the cache.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{u8x64, u32x4, u32x16};
+use fearless_simd::{u8x64, u32x4, u32x16, u64x2};
 
 /// The first 64 bytes, with zeros for any that are missing.
 #[inline(always)]
@@ -33,21 +33,32 @@ fearless_simd::kernel!(
     }
 );
 
-/// The entries of a table that the highest bits of some hashes pick. Unless its length is a power of
-/// two, the table's end goes unused.
+/// The entries of a table that the highest bits of some hashes pick, as a vector for each of their one
+/// or two parts. Unless its length is a power of two, the table's end goes unused.
 #[inline(always)]
-pub fn gather<S: Simd>(simd: S, table: &[u32], hashes: &[u32; 16]) -> u32x16<S> {
-    let shift = u32::BITS - 1 - (table.len() as u32 / 2).ilog2();
-    macro_rules! four {
-        ($($lane:literal)*) => {
-            // Volatile, or this becomes a gather instruction, which many processors run slowly.
-            // SAFETY: a place has no more bits than the highest power of two in the table's length.
-            u32x4::load_array(simd, unsafe {
-                [$(*table.get_unchecked(((&raw const hashes[$lane]).read_volatile() >> shift) as usize)),*]
-            })
-        };
+pub fn gather<S: Simd, const PARTS: usize>(
+    simd: S,
+    table: &[[u32; PARTS]],
+    hashes: u32x16<S>,
+) -> [u32x16<S>; PARTS] {
+    let places = (hashes >> (u32::BITS - 1 - (table.len() as u32 / 2).ilog2())).to_array();
+    // Volatile, or this becomes a gather instruction, which many processors run slowly.
+    // SAFETY: a place has no more bits than the highest power of two in the table's length.
+    let entry = |lane: usize| unsafe {
+        *table.get_unchecked((&raw const places[lane]).read_volatile() as usize)
+    };
+    macro_rules! join {
+        ($quarter:ident, $([$($lane:literal)*])*) => {{
+            let [a, b, c, d] = [$($quarter::load_array(simd, [$(bytemuck::cast(entry($lane))),*])),*];
+            a.combine(b).combine(c.combine(d)).bitcast::<u32x16<S>>()
+        }};
     }
-    four!(0 1 2 3).combine(four!(4 5 6 7)).combine(four!(8 9 10 11).combine(four!(12 13 14 15)))
+    if PARTS == 1 {
+        return [join!(u32x4, [0 1 2 3] [4 5 6 7] [8 9 10 11] [12 13 14 15]); PARTS];
+    }
+    let (first, second) = join!(u64x2, [0 1] [2 3] [4 5] [6 7])
+        .deinterleave(join!(u64x2, [8 9] [10 11] [12 13] [14 15]));
+    std::array::from_fn(|part| [first, second][part])
 }
 
 /// Starts bringing an address into the cache.
@@ -91,11 +102,20 @@ mod tests {
         let hashes: [u32; 16] = std::array::from_fn(|lane| lane as u32 * 0x1111_1111);
         at_every_level(|| {
             for bits in [1, 4, 11] {
-                let table: Vec<u32> = (7..).take(1 << bits).collect();
+                let table: Vec<u32> = (7..).take(2 << bits).collect();
+                let (singles, doubles) =
+                    (table[..1 << bits].as_chunks::<1>().0, table.as_chunks::<2>().0);
                 let found = dispatch!(simd => {
-                    gather(simd, &table, &hashes).to_array()
+                    let hashes = u32x16::load_array(simd, hashes);
+                    let ([only], [first, second]) = (gather(simd, singles, hashes), gather(simd, doubles, hashes));
+                    [only.to_array(), first.to_array(), second.to_array()]
                 });
-                assert_eq!(found, hashes.map(|hash| 7 + (u64::from(hash) >> (32 - bits)) as u32));
+                let places = hashes.map(|hash| hash >> (32 - bits));
+                assert_eq!(
+                    found,
+                    [(7, 1), (7, 2), (8, 2)]
+                        .map(|(base, step)| places.map(|place| base + step * place))
+                );
             }
         });
     }

@@ -4,6 +4,7 @@
 //! through `dispatch!`. Every function between the two must be inlined as well, or it is compiled
 //! without the wide instructions.
 
+mod bits;
 pub(crate) mod math;
 mod memory;
 mod tile;
@@ -13,6 +14,7 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use crate::Result;
 use crate::error::invalid;
 
+pub(crate) use bits::{close_up, list_bits};
 pub(crate) use memory::{gather, load_partial, prefetch};
 pub use tile::Tile;
 

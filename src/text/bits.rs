@@ -67,17 +67,3 @@ pub fn every_other(bits: u64) -> u64 {
     let from_odd = bits & bits.wrapping_add(bits & !(bits << 1) & EVEN);
     bits & (EVEN ^ from_odd)
 }
-
-/// Takes the places in `dropped` out of each set, and moves the later ones down.
-#[inline(always)]
-pub fn close_up<const N: usize>(mut sets: [u64; N], mut dropped: u64) -> [u64; N] {
-    while dropped != 0 {
-        let first = dropped.trailing_zeros();
-        let (kept, run) = (lowest(first as usize), (dropped >> first).trailing_ones());
-        for set in &mut sets {
-            *set = *set & kept | *set >> 1 >> (run - 1) & !kept;
-        }
-        dropped = dropped >> 1 >> (run - 1) & !kept;
-    }
-    sets
-}

@@ -2,13 +2,15 @@
 //!
 //! Both go by code points, which skips UTF-8 and keeps lone surrogates.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{u32x8, u64x2};
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 
 use crate::memory::make_room;
-use crate::simd::prefetch;
+use crate::simd::{dispatch, prefetch};
 use crate::text::Span;
 
 /// A `TypeError` that names the argument and what it was.
@@ -60,8 +62,9 @@ pub fn push_codes(text: &Bound<'_, PyString>, codes: &mut Vec<u32>) -> PyResult<
 }
 
 const CACHE_BITS: u32 = 15;
-/// Tokens of up to this many characters of the basic plane are cached, and so are Latin words.
-pub const CACHED_LENGTH: usize = 4;
+/// Tokens of up to this many characters of Latin-1 are cached, and those of half as many from the
+/// basic plane.
+pub const CACHED_LENGTH: usize = 8;
 /// How many tokens are sent for together.
 const GROUP: usize = 64;
 
@@ -76,40 +79,45 @@ struct Set([(u64, Option<Py<PyString>>); 2]);
 pub struct Tokens {
     /// Empty for none.
     cache: Vec<Set>,
-    keys: Vec<u64>,
+    /// The key and set of each token of a group.
+    places: Vec<(u64, usize)>,
 }
 
-/// The characters of a short token in one number, or zero.
-#[inline]
-fn key(codes: &[u32], [start, end]: Span) -> u64 {
-    /// By length, where the characters are: the first, the third, the second, the fourth.
-    const MASKS: [u64; CACHED_LENGTH + 1] = [0, 0xFFFF, 0xFFFF_0000_FFFF, 0xFFFF_FFFF_FFFF, !0];
-    if end - start > CACHED_LENGTH {
-        return key_of_letters(&codes[start..end]);
-    }
+/// The characters of a short token in one number, or zero, and its set. A character that is too
+/// wide for it reads as the widest.
+#[inline(always)]
+fn place<S: Simd>(simd: S, codes: &[u32], [start, end]: Span) -> (u64, usize) {
     // Reading a fixed number of characters and masking them takes no branch on the length.
-    let four: [u32; CACHED_LENGTH] = match codes[start..].first_chunk() {
-        Some(&four) => four,
-        None => std::array::from_fn(|at| codes[(start + at).min(end - 1)]),
-    };
+    let (len, mut spare) = (end - start, [0; CACHED_LENGTH]);
+    let codes = codes[start..].first_chunk().unwrap_or_else(|| {
+        spare[..codes.len() - start].copy_from_slice(&codes[start..]);
+        &spare
+    });
     // Adding one tells NUL from no character.
-    let pair = |at: usize| (u64::from(four[at + 1]) << 32 | u64::from(four[at])) + (1 << 32 | 1);
-    let is_basic = (pair(0) | pair(2)) & 0xFFFF_0000_FFFF_0000 == 0;
-    if is_basic { (pair(0) | pair(2) << 16) & MASKS[end - start] } else { 0 }
+    let (low, high) = (u32x8::load_array_ref(simd, codes) + 1).split();
+    let halves = low.saturating_narrow(high);
+    let set = |key: u64| (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - CACHE_BITS)) as usize;
+    if len <= CACHED_LENGTH / 2 {
+        let key = halves.bitcast::<u64x2<S>>()[0].to_le() & u64::MAX >> (64 - 16 * len);
+        return (key, set(key));
+    }
+    let bytes = halves.saturating_narrow(halves).bitcast::<u64x2<S>>()[0].to_le();
+    let key = if len <= CACHED_LENGTH { bytes & u64::MAX >> (64 - 8 * len) } else { 0 };
+    // A shorter token with the same key is in another set.
+    (key, set(key) ^ 1)
 }
 
-/// Up to eight Latin letters in six bits each, above the 16 that no shorter token leaves empty; or zero.
-fn key_of_letters(word: &[u32]) -> u64 {
-    let letter = |code: u32| code.checked_sub('@'.into()).filter(|letter| (1..64).contains(letter));
-    let pack = |key: u64, &code: &u32| Some(key << 6 | u64::from(letter(code)?));
-    if word.len() > 8 { 0 } else { word.iter().try_fold(0, pack).unwrap_or(0) << 16 }
+/// Whether a token's key is its own.
+fn is_cacheable(token: &[u32]) -> bool {
+    let widest = if token.len() <= CACHED_LENGTH / 2 { 0xFFFF } else { 0xFF };
+    token.len() <= CACHED_LENGTH && token.iter().all(|&code| code + 1 < widest)
 }
 
 impl Tokens {
     pub fn cached() -> Self {
         Self {
             cache: std::iter::repeat_with(Set::default).take(1 << CACHE_BITS).collect(),
-            keys: vec![0; GROUP],
+            places: vec![(0, 0); GROUP],
         }
     }
 
@@ -125,25 +133,23 @@ impl Tokens {
         let Some(cache) = self.cache.first_chunk_mut::<{ 1 << CACHE_BITS }>() else {
             return spans.iter().try_for_each(|&span| take(substring(text, span)?));
         };
-        let place =
-            |key: u64| (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - CACHE_BITS)) as usize;
         let py = text.py();
-        let keys = &mut self.keys[..GROUP];
         // The sets and then the strings are seldom in the processor's cache, so each pass sends for
         // what the next one reads.
         for spans in spans.chunks(GROUP) {
-            for (slot, &span) in keys.iter_mut().zip(spans) {
-                *slot = key(codes, span);
-                prefetch(&raw const cache[place(*slot)]);
-            }
-            for &key in &keys[..spans.len()] {
+            let places = &mut self.places[..spans.len()];
+            dispatch!(simd => for (slot, &span) in places.iter_mut().zip(spans) {
+                *slot = place(simd, codes, span);
+                prefetch(&raw const cache[slot.1]);
+            });
+            for &(key, set) in &*places {
                 // Either the token, or the one that it will push out.
-                let Set(set) = &cache[place(key)];
+                let Set(set) = &cache[set % (1 << CACHE_BITS)];
                 let token = set[usize::from(set[0].0 != key)].1.as_ref();
                 prefetch(token.map_or(std::ptr::null_mut(), Py::as_ptr).cast_const());
             }
-            for (&key, &span) in keys.iter().zip(spans) {
-                let Set(set) = &mut cache[place(key)];
+            for (&(key, set), &span) in places.iter().zip(spans) {
+                let Set(set) = &mut cache[set % (1 << CACHE_BITS)];
                 let way = usize::from(set[0].0 != key);
                 take(match &set[way] {
                     (cached, Some(token)) if *cached == key => {
@@ -151,7 +157,7 @@ impl Tokens {
                         set.swap(0, way);
                         token
                     }
-                    _ if key == 0 => substring(text, span)?,
+                    _ if !is_cacheable(&codes[span[0]..span[1]]) => substring(text, span)?,
                     _ => {
                         let token = substring(text, span)?;
                         let new = (key, Some(token.clone().unbind()));

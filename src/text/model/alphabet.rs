@@ -1,7 +1,10 @@
 //! The characters that a model knows, and the small numbers that stand for them.
 
+use fearless_simd::prelude::*;
+use fearless_simd::u32x16;
 use rustc_hash::FxHashMap;
 
+use crate::simd::gather;
 use crate::text::rules::unicode::{Kind, kind, narrow};
 
 /// A character, or the shape of a longer unit.
@@ -94,8 +97,8 @@ pub struct Alphabet {
     /// Characters that are read as others, such as traditional forms. `None` turns off all folding.
     variants: Option<FxHashMap<u32, u32>>,
     classes: Box<[Class; SYMBOLS]>,
-    /// By code point, the symbol of a character that is a unit by itself, or zero.
-    plain: Box<[Symbol; SYMBOLS]>,
+    /// By code point, the [`Self::entry`] of a character that is a unit by itself, or zero.
+    plain: Box<[u32; SYMBOLS]>,
 }
 
 impl Alphabet {
@@ -151,7 +154,20 @@ impl Alphabet {
 
     #[inline]
     pub fn plain(&self, code: u32) -> Option<Symbol> {
-        self.plain.get(code as usize).copied().filter(|&symbol| symbol != 0)
+        self.plain.get(code as usize).map(|&entry| entry as Symbol).filter(|&symbol| symbol != 0)
+    }
+
+    /// For sixteen code points, the [`Self::entry`] of each that is [`Self::plain`], or zero.
+    #[inline(always)]
+    pub fn plain_entries<S: Simd>(&self, simd: S, codes: u32x16<S>) -> u32x16<S> {
+        // The last code point of the table is no character.
+        gather(simd, self.plain.as_chunks::<1>().0, codes.min(0xFFFF) << Symbol::BITS)[0]
+    }
+
+    /// A symbol, with its class above it.
+    #[inline]
+    pub fn entry(&self, symbol: Symbol) -> u32 {
+        (self.class(symbol) as u32) << Symbol::BITS | u32::from(symbol)
     }
 
     #[inline]
@@ -159,8 +175,16 @@ impl Alphabet {
         self.classes[usize::from(symbol)]
     }
 
-    pub fn set_class(&mut self, symbol: Symbol, class: Class) {
-        self.classes[usize::from(symbol)] = class;
+    /// Takes time for the whole alphabet, however few classes change.
+    pub fn set_classes(&mut self, classes: impl IntoIterator<Item = (Symbol, Class)>) {
+        for (symbol, class) in classes {
+            self.classes[usize::from(symbol)] = class;
+        }
+        for code in 0..SYMBOLS {
+            if let Some(symbol) = self.plain(code as u32) {
+                self.plain[code] = self.entry(symbol);
+            }
+        }
     }
 
     /// Gives a folded character a symbol, if it has none and one is left.
@@ -171,12 +195,11 @@ impl Alphabet {
         let symbol = Symbol::try_from(self.len()).ok()?;
         self.characters.push(folded);
         self.symbols.insert(folded, symbol);
-        let class = match kind(folded) {
+        self.classes[usize::from(symbol)] = match kind(folded) {
             Kind::Ideograph => Class::Han,
             _ if folded == u32::from('。') && self.folds() => Class::FullStop,
             _ => Class::Alone,
         };
-        self.set_class(symbol, class);
         self.index(folded);
         Some(symbol)
     }
@@ -191,7 +214,7 @@ impl Alphabet {
 
     fn index(&mut self, code: u32) {
         if (code as usize) < SYMBOLS && matches!(kind(code), Kind::Ideograph | Kind::Sign) {
-            self.plain[code as usize] = self.find(code).unwrap_or(0);
+            self.plain[code as usize] = self.find(code).map_or(0, |symbol| self.entry(symbol));
         }
     }
 }

@@ -87,8 +87,11 @@ fn read_alphabet(file: &Reader, folds: bool) -> Result<Alphabet> {
         let is_new =
             char::from_u32(code).is_some() && alphabet.add(code).map(usize::from) == Some(symbol);
         consistent!(is_new && (1..Class::ALL.len()).contains(&class.into()), "its characters");
-        alphabet.set_class(symbol as Symbol, Class::ALL[usize::from(class)]);
     }
+    let classes = (shape::COUNT..).zip(classes);
+    alphabet.set_classes(
+        classes.map(|(symbol, &class)| (symbol as Symbol, Class::ALL[usize::from(class)])),
+    );
     alphabet.index_variants();
     Ok(alphabet)
 }

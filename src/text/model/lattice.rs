@@ -120,7 +120,7 @@ impl Lattice {
         // In this order, each table has other work to arrive behind.
         self.send_for_pairs(simd, lexicon);
         let symbols = bytemuck::cast_slice(&self.symbols.0[FIRST..]);
-        lexicon.long.search(simd, symbols, self.len, &mut self.search);
+        lexicon.long.search(simd, symbols, [self.len; 2], &mut self.search);
         self.find_pairs(simd, lexicon);
         self.find_long_words(simd, lexicon);
         least_costs(simd, &self.costs, self.len, &mut self.before, &mut self.after);

@@ -6,7 +6,7 @@ use fearless_simd::u32x16;
 use super::alphabet::{SYMBOLS, Symbol, table};
 use super::word::Word;
 use crate::text::lookup::table::{Reader, Table};
-use crate::text::lookup::words::{VALUE_BITS, Words};
+use crate::text::lookup::words::{LongWords, VALUE_BITS};
 
 /// The most units in a word of the lexicon.
 pub const MAX_WORD: usize = 32;
@@ -40,7 +40,7 @@ pub struct Lexicon {
     pairs: Table<32>,
     /// Row zero is blank, for the pairs that have no weights.
     pub pair_weights: Vec<PairWeights>,
-    pub long: Words<Symbol>,
+    pub long: LongWords<Symbol>,
     pub has_user_words: bool,
 }
 
@@ -50,7 +50,7 @@ impl Lexicon {
             singles: table(Word::NONE),
             pairs: Table::with_capacity(pairs),
             pair_weights: vec![[0; 16]],
-            long: Words::with_capacity(long_words),
+            long: LongWords::with_capacity(long_words),
             has_user_words: false,
         }
     }

@@ -50,10 +50,10 @@ impl Matcher {
         dispatch!(simd => {
             self.read(simd, text);
             self.found.resize(text.len().div_ceil(WORD));
-            let (mut first, mut free_from) = (0, 0);
+            let (mut first, mut chooser) = (0, Chooser::default());
             loop {
                 let places = CHUNK.min(text.len() - first);
-                phrases.words.search(simd, &self.keys.padded()[first..], places, &mut self.search);
+                phrases.words.search(simd, &self.keys.padded()[first..], [places, text.len() - first], &mut self.search);
                 if first == 0 {
                     // The table is seldom in the cache, and its buckets arrive behind this work.
                     scan(units);
@@ -66,7 +66,7 @@ impl Matcher {
                     let [singles, pairs] = self.search.sure()[index];
                     let fit = |len| !(inner[index] | word_from(&inner[index..], |&bits| bits, len));
                     let sure = [singles & fit(1), pairs & fit(2)];
-                    *found = choose(sure, self.confirmed[index], &lengths[index], &mut free_from);
+                    *found = chooser.choose(sure, self.confirmed[index], &lengths[index]);
                 }
                 first += places;
                 if first == text.len() {
@@ -115,42 +115,39 @@ impl Matcher {
     }
 }
 
-/// Takes the words at 64 places from left to right, leaving out those that overlap the one before.
-/// There are words of one letter, of two, and of the given lengths at `others`. `free_from` is
-/// where the last word taken ends, counted from the first of these places and then from the next 64.
-#[inline(always)]
-fn choose(
-    [singles, pairs]: [u64; 2],
-    others: u64,
-    lengths: &[u16; WORD],
-    free_from: &mut isize,
-) -> Forced {
-    let (mut starts, mut found) = (pairs | others, Forced::default());
-    let (mut inside, mut end) = (0, *free_from);
-    loop {
-        // The last word taken.
-        let before_end = lowest(end.max(0) as usize);
-        found.joined |= before_end & !inside;
-        found.cut |= u64::from((0..WORD as isize).contains(&end)) << (end as usize % WORD);
-        // All the pairs up to the next other word.
-        starts &= !before_end;
-        let taken = every_other(starts);
-        let other = (taken & others).trailing_zeros() as usize;
-        let taken = taken & lowest(other);
-        found.joined |= taken << 1;
-        found.cut |= taken | taken << 2;
-        if other == WORD {
-            // A word of one letter is in no other's way.
-            let singles = singles & !(pairs | others | found.joined);
-            found.cut |= singles | singles << 1;
-            let after =
-                |starts: u64, len| (WORD - 1 + len) as isize - starts.leading_zeros() as isize;
-            *free_from = end.max(after(taken, 2)).max(after(singles, 1)) - WORD as isize;
-            return found;
+/// Takes words from left to right, 64 places at a time, leaving out those that overlap the one before.
+#[derive(Default)]
+struct Chooser {
+    /// How many of the next places the last word taken still covers.
+    reach: usize,
+    /// One if a word covers the last place so far.
+    is_covered: u64,
+}
+
+impl Chooser {
+    /// There are words of one letter, of two, and of the given lengths at `others`.
+    #[inline(always)]
+    fn choose(&mut self, [singles, pairs]: [u64; 2], others: u64, lengths: &[u16; WORD]) -> Forced {
+        // A word of one letter is in no other's way.
+        let (mut joined, mut covered) = (lowest(self.reach), singles);
+        let mut starts = (pairs | others) & !joined;
+        let mut taken = every_other(starts);
+        while taken & others != 0 {
+            // All the pairs up to the next other word, and then that.
+            let other = (taken & others).trailing_zeros() as usize;
+            taken &= lowest(other);
+            self.reach = other + usize::from(lengths[other]).max(2 * (pairs >> other & 1) as usize);
+            joined |= taken << 1 | lowest(self.reach) & u64::MAX << other << 1;
+            covered |= taken | 1 << other;
+            starts &= !lowest(self.reach);
+            taken = every_other(starts);
         }
-        found.cut |= 1 << other;
-        let len = usize::from(lengths[other]).max(2 * (pairs >> other & 1) as usize);
-        (inside, end) = (lowest(other + 1), (other + len) as isize);
+        joined |= taken << 1;
+        covered |= taken | joined;
+        self.reach = self.reach.saturating_sub(WORD) | (taken >> (WORD - 1)) as usize;
+        let cut = covered | covered << 1 | self.is_covered;
+        self.is_covered = covered >> (WORD - 1);
+        Forced { cut, joined }
     }
 }
 
@@ -224,7 +221,7 @@ mod tests {
             at_every_level(|| {
                 let forced = matcher.find(&phrases, &text, &mut units, |_| {});
                 dispatch!(simd => gaps.read(simd, &units));
-                gaps.force(forced, &units);
+                dispatch!(simd => gaps.force(simd, forced, &units));
                 let found: Vec<Gap> = (0..=units.len()).map(|gap| gaps.get(gap)).collect();
                 assert_eq!(found, expected, "trial {trial}");
             });

@@ -4,7 +4,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{mask8x32, u8x32, u8x64};
 
 use super::units::Units;
-use crate::text::bits::{WORD, close_up, lowest, next_set, previous_set, word_from};
+use crate::simd::close_up;
+use crate::text::bits::{WORD, lowest, next_set, previous_set, word_from};
 use crate::text::model::alphabet::Class;
 use crate::text::padded::Padded;
 
@@ -16,7 +17,7 @@ pub enum Gap {
     Join,
 }
 
-/// What the user's words ask of the gaps before 64 code points.
+/// What the user's words ask of the gaps before 64 code points. A join overrules a cut.
 #[derive(Clone, Copy, Default)]
 pub struct Forced {
     pub cut: u64,
@@ -73,11 +74,11 @@ impl Gaps {
 
     /// Lets the user's words overrule the rest.
     #[inline(always)]
-    pub fn force(&mut self, forced: &[Forced], units: &Units) {
+    pub fn force<S: Simd>(&mut self, simd: S, forced: &[Forced], units: &Units) {
         let (sets, mut first) = (self.0.padded_mut(), 0);
         for (forced, &inner) in forced.iter().zip(&*units.inner) {
             let dropped = if units.is_spelled_out { 0 } else { inner };
-            let [cut, joined] = close_up([forced.cut, forced.joined], dropped);
+            let [cut, joined] = close_up(simd, [forced.cut, forced.joined], dropped);
             let [cut, joined] = [cut, joined].map(|bits| u128::from(bits) << (first % WORD));
             sets[first / WORD].impose(cut as u64, joined as u64);
             sets[first / WORD + 1].impose((cut >> WORD) as u64, (joined >> WORD) as u64);

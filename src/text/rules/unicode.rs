@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
 
 use fearless_simd::prelude::*;
-use fearless_simd::u32x16;
+use fearless_simd::{mask32x16, u32x16};
 use icu_properties::props::{
     EastAsianWidth, ExtendedPictographic, GeneralCategory, GeneralCategoryGroup,
     GraphemeClusterBreak, Ideographic, Script,
@@ -112,20 +112,20 @@ pub fn match_key(code: u32) -> u32 {
     }
 }
 
+#[inline(always)]
+pub fn within<S: Simd>(codes: u32x16<S>, first: char, last: char) -> mask32x16<S> {
+    (codes - first as u32).simd_le(last as u32 - first as u32)
+}
+
 /// Sixteen [`match_key`]s, and a bit for each that may be wrong, as few are in Chinese or English.
 #[inline(always)]
 pub fn quick_match_keys<S: Simd>(codes: u32x16<S>) -> (u32x16<S>, u64) {
-    macro_rules! within {
-        ($codes:expr, $first:literal, $last:literal) => {
-            ($codes - $first as u32).simd_le($last as u32 - $first as u32)
-        };
-    }
-    let keys = within!(codes, '！', '～').select(codes - 0xFEE0, codes);
+    let keys = within(codes, '！', '～').select(codes - 0xFEE0, codes);
     let is_plain = keys.simd_lt(0x80)
-        | within!(codes, '、', '】')
-        | within!(codes, '‐', '‧')
-        | within!(codes, '一', '\u{9FFF}');
-    (within!(keys, 'A', 'Z').select(keys + 32, keys), (!is_plain).to_bitmask())
+        | within(codes, '、', '】')
+        | within(codes, '‐', '‧')
+        | within(codes, '一', '\u{9FFF}');
+    (within(keys, 'A', 'Z').select(keys + 32, keys), (!is_plain).to_bitmask())
 }
 
 #[cold]

@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 use super::Span;
 use crate::memory::make_room;
 use crate::simd::dispatch;
-use crate::text::bits::{WORD, next_set, previous_set, set_bits};
+use crate::text::bits::{WORD, next_set, previous_set};
 use crate::text::model::Model;
 use crate::text::model::decode::{Decoder, Place};
 use crate::text::model::track::MAX_UNITS;
@@ -41,7 +41,7 @@ impl Cutter {
     ) {
         dispatch!(simd => {
             self.gaps.read(simd, units);
-            self.gaps.force(forced, units);
+            self.gaps.force(simd, forced, units);
             let mut done = 0;
             while let Some([mut first, stop]) = self.gaps.next_stretch(done) {
                 while stop - first > MAX_UNITS {
@@ -60,27 +60,35 @@ impl Cutter {
         });
     }
 
-    /// Appends the tokens between the cuts last found, given the offset of each gap.
+    /// Appends the tokens between the cuts last found. For every 64th gap, `offsets` gives the offset
+    /// of that and of each of the next ones.
     #[inline(always)]
-    pub fn push_tokens(&self, tokens: &mut Vec<Span>, offset: impl Fn(usize) -> usize) {
+    pub fn push_tokens<F: Fn(usize) -> usize>(
+        &self,
+        tokens: &mut Vec<Span>,
+        offsets: impl Fn(usize) -> F,
+    ) {
         dispatch!(_simd => {
-            let mut count = 0;
-            for bits in self.gaps.cuts() {
-                count += bits.count_ones() as usize;
-            }
-            make_room(tokens, count);
-            tokens.reserve(count);
-            let (room, mut start, mut written) = (tokens.spare_capacity_mut(), offset(0), 0);
+            let mut start = offsets(0)(0);
             for (index, bits) in self.gaps.cuts().enumerate() {
-                for bit in set_bits(bits & !u64::from(index == 0)) {
-                    let end = offset(index * WORD + bit);
-                    room[written].write([std::mem::replace(&mut start, end), end]);
-                    written += 1;
+                let (mut bits, offset) = (bits & !u64::from(index == 0), offsets(index * WORD));
+                let count = bits.count_ones() as usize;
+                make_room(tokens, count);
+                tokens.reserve(count);
+                for token in &mut tokens.spare_capacity_mut()[..count] {
+                    let end = offset(bits.trailing_zeros() as usize % WORD);
+                    token.write([std::mem::replace(&mut start, end), end]);
+                    bits &= bits - 1;
                 }
+                // SAFETY: the loop has written that many items after the last.
+                unsafe { tokens.set_len(tokens.len() + count) };
             }
-            // SAFETY: the loop has written that many items after the last.
-            unsafe { tokens.set_len(tokens.len() + written) };
         });
+    }
+
+    /// Appends them as ranges of units.
+    pub fn push_unit_ranges(&self, tokens: &mut Vec<Span>) {
+        self.push_tokens(tokens, |first| move |gap| first + gap);
     }
 
     #[inline(always)]

@@ -9,6 +9,7 @@ use super::source::{Breaks, Buffers, Text};
 use super::{Mode, Segmenter, Span};
 use crate::Result;
 use crate::inference::{LogScores, Trellis};
+use crate::text::bits::WORD;
 use crate::text::model::decode::FORBIDDEN;
 use crate::text::model::{END, SINGLE, STATES};
 use crate::text::rules::forcing::Matcher;
@@ -80,16 +81,22 @@ impl Segmenter {
             self.find_cuts(codes, block, None);
             let Block { units, cutter, .. } = block;
             if mode == Mode::Default && !self.phrases.has_removed {
-                let starts = &units.starts[..];
+                let starts = |first: usize| &units.starts.padded()[first..][..WORD];
                 match offsets {
-                    Some(offsets) => cutter.push_tokens(spans, |unit| base + offsets[starts[unit]]),
-                    None => cutter.push_tokens(spans, |unit| base + starts[unit]),
+                    Some(offsets) => cutter.push_tokens(spans, |first| {
+                        let starts = starts(first);
+                        move |gap| base + offsets[starts[gap]]
+                    }),
+                    None => cutter.push_tokens(spans, |first| {
+                        let starts = starts(first);
+                        move |gap| base + starts[gap]
+                    }),
                 }
                 continue;
             }
             let (first, tokens) = (spans.len(), &mut scratch.tokens);
             tokens.clear();
-            cutter.push_tokens(tokens, |unit| unit);
+            cutter.push_unit_ranges(tokens);
             Refiner { segmenter: self, codes, units, gaps: &cutter.gaps, spans }
                 .refine(tokens, mode);
             let found = spans[first..].as_flattened_mut().iter_mut();
@@ -134,7 +141,7 @@ impl Segmenter {
                 windows.push(settled);
             };
             self.find_cuts(codes, &mut block, Some(&mut keep));
-            block.cutter.push_tokens(&mut tokens, |unit| unit);
+            block.cutter.push_unit_ranges(&mut tokens);
             let mut posterior = vec![0.0; scores.len()];
             Trellis::new(&chain, &LogScores::new(&scores, STATES), &bounds)
                 .posterior(&mut posterior)?;

@@ -100,13 +100,15 @@ impl<'a> Vocabulary<'a> {
             }
         }
         let words: u64 = self.counts.iter().sum();
+        let mut joining = Vec::new();
         for (symbol, [alone, inside]) in uses.into_iter().enumerate().skip(shape::COUNT) {
             let joins = inside * JOINING_USES > alone && inside * JOINING_WORDS > words;
             let is_bracket = is_bracket(model.alphabet.characters()[symbol - shape::COUNT]);
             if joins && !is_bracket && model.alphabet.class(symbol as Symbol) == Class::Alone {
-                model.alphabet.set_class(symbol as Symbol, Class::Joining);
+                joining.push((symbol as Symbol, Class::Joining));
             }
         }
+        model.alphabet.set_classes(joining);
     }
 
     pub fn spelling(&self, word: u32) -> &[Symbol] {

@@ -101,14 +101,13 @@ impl Habits {
 
 /// Sorts the ideographs into classes.
 pub fn classify(model: &mut Model, habits: &[Habits]) {
-    for (symbol, habits) in habits.iter().enumerate().skip(shape::COUNT) {
-        if model.alphabet.class(symbol as Symbol) >= Class::Han {
-            model.alphabet.set_class(symbol as Symbol, habits.class());
-        }
-    }
-    for numeral in NUMERALS.chars() {
-        if let Some(symbol) = model.alphabet.find(numeral.into()) {
-            model.alphabet.set_class(symbol, Class::Numeral);
-        }
-    }
+    let alphabet = &mut model.alphabet;
+    let characters = habits.iter().enumerate().skip(shape::COUNT);
+    let ideographs = characters
+        .map(|(symbol, habits)| (symbol as Symbol, habits.class()))
+        .filter(|&(symbol, _)| alphabet.class(symbol) >= Class::Han);
+    let numerals = NUMERALS.chars().filter_map(|numeral| alphabet.find(numeral.into()));
+    let classes: Vec<_> =
+        ideographs.chain(numerals.map(|symbol| (symbol, Class::Numeral))).collect();
+    alphabet.set_classes(classes);
 }

@@ -1,0 +1,207 @@
+//! A filter that clears most places of a text with one read for each.
+//!
+//! Each pair of adjacent letters has a cell. A word of three or four letters sets the same two bits
+//! in the cell of every pair in it, and so do the first five letters of a longer one. The cell of a
+//! common pair has most bits set, but its neighbours' seldom have.
+
+use fearless_simd::prelude::*;
+use fearless_simd::u32x16;
+
+use super::brief;
+use super::prefix::{LANES, Letter, Prefix, SHORT, pair_hashes};
+use crate::simd::gather;
+
+/// What the filter can say of more than [`SHORT`] letters, as a shift of their hash.
+const IS_WORD: u32 = 0;
+const BEGINS_WORD: u32 = 10;
+const BIT_SHIFTS: [u32; 2] = [27, 22];
+/// How many claims a cell takes on average, at most.
+const CLAIMS_FOR_EACH: usize = 3;
+
+/// With two `PARTS`, the second part of a cell is for the words of two letters, and there are cells
+/// for those of one. The numbers of cells are powers of two.
+#[derive(Clone)]
+pub struct Filter<const PARTS: usize> {
+    cells: Vec<[u32; PARTS]>,
+    singles: Vec<[u32; 1]>,
+}
+
+/// What the filter says of sixteen places, as a bit for each.
+pub struct Verdict {
+    /// Words of one letter and of two whose value is [`brief::SURE`].
+    pub sure: [u64; 2],
+    /// Any other short words that are likely, by length and lane.
+    pub short: u64,
+    /// Where a longer word may begin.
+    pub long: u64,
+}
+
+/// Sixteen letters, and the hash and cell of the pair that each begins.
+#[derive(Clone, Copy)]
+pub struct Pairs<S: Simd> {
+    letters: u32x16<S>,
+    hashes: u32x16<S>,
+    cells: u32x16<S>,
+}
+
+impl<S: Simd> Pairs<S> {
+    /// Letters in which no word lies.
+    #[inline(always)]
+    pub fn beyond(letters: u32x16<S>) -> Self {
+        let zero = u32x16::splat(letters.simd, 0);
+        Self { letters, hashes: zero, cells: zero }
+    }
+}
+
+fn cells<const PARTS: usize>(count: usize) -> Vec<[u32; PARTS]> {
+    vec![[0; PARTS]; count.clamp(brief::FEWEST_CELLS, 1 << 30).next_power_of_two()]
+}
+
+#[inline(always)]
+fn place<T>(cells: &[T], hash: u32) -> usize {
+    ((u64::from(hash) * cells.len() as u64) >> u32::BITS) as usize
+}
+
+#[inline(always)]
+fn bits(hash: u32) -> u32 {
+    BIT_SHIFTS.iter().fold(0, |bits, shift| bits | 1 << (hash >> shift & 31))
+}
+
+/// A bit for each of sixteen cells that has its hash's [`bits`].
+#[inline(always)]
+fn claimed<S: Simd>(cells: u32x16<S>, hashes: u32x16<S>) -> u64 {
+    let [first, second] = BIT_SHIFTS;
+    (cells >> (hashes >> first) & cells >> (hashes >> second & 31) & 1).simd_ne(0).to_bitmask()
+}
+
+/// How much a filter has to hold.
+#[derive(Clone, Copy, Default)]
+pub struct Load {
+    singles: usize,
+    pairs: usize,
+    claims: usize,
+}
+
+impl Load {
+    pub fn add(&mut self, len: usize, words: usize) {
+        match len {
+            1 => self.singles += words,
+            2 => self.pairs += words,
+            _ => self.claims += words * (len - usize::from(len <= SHORT)),
+        }
+    }
+
+    fn cells(self) -> [usize; 2] {
+        let [singles, pairs] =
+            [self.singles, self.pairs].map(|words| words * brief::CELLS_FOR_EACH);
+        [singles, pairs.max(self.claims / CLAIMS_FOR_EACH)]
+    }
+}
+
+impl<const PARTS: usize> Filter<PARTS> {
+    pub fn new(load: Load) -> Self {
+        let [singles, pairs] = load.cells();
+        Self { cells: cells(pairs), singles: if singles > 0 { cells(singles) } else { Vec::new() } }
+    }
+
+    #[inline]
+    pub fn has_room(&self, load: Load) -> bool {
+        let [singles, pairs] = load.cells();
+        singles <= self.singles.len() && pairs <= self.cells.len()
+    }
+
+    /// Enters a word for which there is room, or changes its value.
+    #[inline]
+    pub fn set<L: Letter>(&mut self, word: &[L], value: u16) {
+        let (head, tail) = word.split_at(word.len().min(SHORT + 1));
+        let (mut prefix, cells) = (Prefix::of(head), &mut self.cells[..]);
+        let mut claim = |(cell, bits)| cells[place(cells, cell)][0] |= bits;
+        if word.len() > 2 {
+            head.windows(2).for_each(|pair| claim((Prefix::of(pair).pair, bits(prefix.pairs))));
+            for &letter in tail {
+                prefix = prefix.then(letter);
+                claim(long_claim(prefix, BEGINS_WORD));
+            }
+            return if word.len() > SHORT {
+                claim(long_claim(prefix, IS_WORD))
+            };
+        }
+        assert_eq!(PARTS, 2, "there is no room for a word of one or two letters");
+        let cell = match word.len() {
+            1 => (place(&self.singles, prefix.pair), self.singles.as_flattened_mut()),
+            _ => (PARTS * place(cells, prefix.pair) + 1, cells.as_flattened_mut()),
+        };
+        brief::set(&mut cell.1[cell.0], word, prefix.pair, value);
+    }
+
+    #[inline(always)]
+    fn says(&self, (cell, bits): (u32, u32)) -> bool {
+        bits & !self.cells[place(&self.cells, cell)][0] == 0
+    }
+
+    /// Whether a word may begin with, or be, these letters.
+    #[inline(always)]
+    pub fn may_begin(&self, prefix: Prefix) -> bool {
+        match prefix.len {
+            ..=SHORT => true,
+            len if len == SHORT + 1 => self.says((prefix.pair, bits(prefix.pairs))),
+            _ => self.says(long_claim(prefix, BEGINS_WORD)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn may_hold(&self, word: Prefix) -> bool {
+        let may_hold = |cell| brief::may_hold(cell, word.pair);
+        match word.len {
+            ..=2 if PARTS == 1 => false,
+            ..=1 => self
+                .singles
+                .get(place(&self.singles, word.pair))
+                .is_some_and(|cell| may_hold(cell[0])),
+            2 => may_hold(self.cells[place(&self.cells, word.pair)][PARTS - 1]),
+            3..=SHORT => self.says((word.pair, bits(word.pairs))),
+            _ => self.says(long_claim(word, IS_WORD)),
+        }
+    }
+
+    /// Asks about sixteen letters, which come before `next` and then take its place.
+    #[inline(always)]
+    pub fn ask<S: Simd>(&self, simd: S, letters: u32x16<S>, next: &mut Pairs<S>) -> Verdict {
+        let seconds = letters.slide::<1>(next.letters);
+        let hashes = pair_hashes(letters, seconds);
+        let parts = gather(simd, &self.cells, hashes);
+        let (cells, after) = (parts[0], *next);
+        *next = Pairs { letters, hashes, cells };
+        let three =
+            (cells & cells.slide::<1>(after.cells), hashes + hashes.slide::<1>(after.hashes));
+        let four =
+            (three.0 & cells.slide::<2>(after.cells), three.1 + hashes.slide::<2>(after.hashes));
+        let mut verdict = Verdict {
+            sure: [0; 2],
+            short: claimed(three.0, three.1) << (2 * LANES)
+                | claimed(four.0, four.1) << (3 * LANES),
+            long: claimed(
+                four.0 & cells.slide::<3>(after.cells),
+                four.1 + hashes.slide::<3>(after.hashes),
+            ),
+        };
+        if PARTS == 2 {
+            let (sure, likely) = brief::find(parts[PARTS - 1], hashes, letters | seconds);
+            (verdict.sure[1], verdict.short) = (sure, verdict.short | likely << LANES);
+            if !self.singles.is_empty() {
+                let zero = u32x16::splat(simd, 0);
+                let hashes = pair_hashes(letters, zero);
+                let (sure, likely) =
+                    brief::find(gather(simd, &self.singles, hashes)[0], hashes, zero);
+                (verdict.sure[0], verdict.short) = (sure, verdict.short | likely);
+            }
+        }
+        verdict
+    }
+}
+
+/// The hash of the cell, and the bits, that say something of more than [`SHORT`] letters.
+#[inline(always)]
+fn long_claim(prefix: Prefix, claim: u32) -> (u32, u32) {
+    ((prefix.for_table >> 32) as u32, bits((prefix.for_table as u32) << claim))
+}
