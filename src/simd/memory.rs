@@ -39,13 +39,13 @@ fearless_simd::kernel!(
 pub fn gather<S: Simd, const PARTS: usize>(
     simd: S,
     table: &[[u32; PARTS]],
-    hashes: u32x16<S>,
+    hashes: &[u32; 16],
 ) -> [u32x16<S>; PARTS] {
-    let places = (hashes >> (u32::BITS - 1 - (table.len() as u32 / 2).ilog2())).to_array();
+    let shift = u32::BITS - 1 - (table.len() as u32 / 2).ilog2();
     // Volatile, or this becomes a gather instruction, which many processors run slowly.
     // SAFETY: a place has no more bits than the highest power of two in the table's length.
     let entry = |lane: usize| unsafe {
-        *table.get_unchecked((&raw const places[lane]).read_volatile() as usize)
+        *table.get_unchecked(((&raw const hashes[lane]).read_volatile() >> shift) as usize)
     };
     macro_rules! join {
         ($quarter:ident, $([$($lane:literal)*])*) => {{
@@ -106,8 +106,7 @@ mod tests {
                 let (singles, doubles) =
                     (table[..1 << bits].as_chunks::<1>().0, table.as_chunks::<2>().0);
                 let found = dispatch!(simd => {
-                    let hashes = u32x16::load_array(simd, hashes);
-                    let ([only], [first, second]) = (gather(simd, singles, hashes), gather(simd, doubles, hashes));
+                    let ([only], [first, second]) = (gather(simd, singles, &hashes), gather(simd, doubles, &hashes));
                     [only.to_array(), first.to_array(), second.to_array()]
                 });
                 let places = hashes.map(|hash| hash >> (32 - bits));

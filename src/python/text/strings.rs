@@ -66,7 +66,7 @@ const CACHE_BITS: u32 = 15;
 /// basic plane.
 pub const CACHED_LENGTH: usize = 8;
 /// How many tokens are sent for together.
-const GROUP: usize = 64;
+const GROUP: usize = 256;
 
 /// Two recent tokens with their keys. A new one takes the second place until it is used again, so
 /// that rare words push out only each other.

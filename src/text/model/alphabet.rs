@@ -1,10 +1,7 @@
 //! The characters that a model knows, and the small numbers that stand for them.
 
-use fearless_simd::prelude::*;
-use fearless_simd::u32x16;
 use rustc_hash::FxHashMap;
 
-use crate::simd::gather;
 use crate::text::rules::unicode::{Kind, kind, narrow};
 
 /// A character, or the shape of a longer unit.
@@ -157,11 +154,13 @@ impl Alphabet {
         self.plain.get(code as usize).map(|&entry| entry as Symbol).filter(|&symbol| symbol != 0)
     }
 
-    /// For sixteen code points, the [`Self::entry`] of each that is [`Self::plain`], or zero.
-    #[inline(always)]
-    pub fn plain_entries<S: Simd>(&self, simd: S, codes: u32x16<S>) -> u32x16<S> {
-        // The last code point of the table is no character.
-        gather(simd, self.plain.as_chunks::<1>().0, codes.min(0xFFFF) << Symbol::BITS)[0]
+    /// Writes the [`Self::entry`] of each code point that is [`Self::plain`], and zero for any other.
+    /// Out of line, or it would use gather instructions, which many processors run slowly.
+    #[inline(never)]
+    pub fn plain_entries(&self, text: &[u32], entries: &mut [u32]) {
+        for (entry, &code) in entries.iter_mut().zip(text) {
+            *entry = self.plain[code as usize % SYMBOLS];
+        }
     }
 
     /// A symbol, with its class above it.

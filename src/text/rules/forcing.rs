@@ -53,7 +53,8 @@ impl Matcher {
             let (mut first, mut chooser) = (0, Chooser::default());
             loop {
                 let places = CHUNK.min(text.len() - first);
-                phrases.words.search(simd, &self.keys.padded()[first..], [places, text.len() - first], &mut self.search);
+                let keys = &self.keys.padded()[first..];
+                phrases.words.search(simd, keys, [places, text.len() - first], &mut self.search);
                 if first == 0 {
                     // The table is seldom in the cache, and its buckets arrive behind this work.
                     scan(units);
@@ -63,7 +64,7 @@ impl Matcher {
                 self.confirm(simd, phrases, inner);
                 let lengths = self.lengths.as_chunks().0;
                 for (index, found) in (0..CHUNK / WORD).zip(&mut self.found[first / WORD..]) {
-                    let [singles, pairs] = self.search.sure()[index];
+                    let [singles, pairs] = self.search.sure().map(|bits| bits[index]);
                     let fit = |len| !(inner[index] | word_from(&inner[index..], |&bits| bits, len));
                     let sure = [singles & fit(1), pairs & fit(2)];
                     *found = chooser.choose(sure, self.confirmed[index], &lengths[index]);

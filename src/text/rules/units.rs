@@ -61,7 +61,10 @@ impl Units {
     /// Tells whether that leaves any doubt.
     #[inline(always)]
     fn guess<S: Simd>(&mut self, simd: S, alphabet: &Alphabet, text: &[u32]) -> bool {
-        let entries = self.entries.resize(text.len()).as_chunks_mut().0;
+        let entries = self.entries.resize(text.len());
+        alphabet.plain_entries(text, entries);
+        entries[text.len()..][..LANES].fill(0);
+        let entries = entries.as_chunks_mut().0;
         let words = text.len() / WORD + 1;
         let (inner, doubts) = (self.inner.reset(words), self.doubts.reset(words));
         // Whether the last vector ended with a letter, with a word's first letter, or with a space.
@@ -69,8 +72,12 @@ impl Units {
         for (index, entries) in entries[..=text.len() / LANES].iter_mut().enumerate() {
             let (first, rest) = (index * LANES, &text[index * LANES..]);
             let codes: u32x16<S> = load_partial(simd, bytemuck::cast_slice(rest)).bitcast();
-            let (mut found, in_text) =
-                (alphabet.plain_entries(simd, codes), lowest(rest.len().min(LANES)));
+            let (mut found, in_text) = (
+                codes
+                    .simd_le(0xFFFF)
+                    .select(u32x16::load_array_ref(simd, entries), u32x16::splat(simd, 0)),
+                lowest(rest.len().min(LANES)),
+            );
             let unknown = found.simd_eq(0).to_bitmask() & in_text;
             if unknown | carried[0] | carried[2] != 0 {
                 let is_letter = within(codes | 0x20, 'a', 'z');
@@ -91,8 +98,8 @@ impl Units {
                 doubts[first / WORD] |= doubt << (first % WORD);
                 any_doubt |= doubt;
                 carried = [letters, initials, spaces].map(|bits| bits >> (LANES - 1));
+                found.store_array(entries);
             }
-            found.store_array(entries);
         }
         any_doubt != 0
     }

@@ -36,20 +36,29 @@ pub struct Verdict {
     pub long: u64,
 }
 
-/// Sixteen letters, and the hash and cell of the pair that each begins.
+/// The hashes of the pairs at sixteen places, and the bits of their letters together.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(64))]
+pub struct Pairs {
+    hashes: [u32; LANES],
+    letters: [u32; LANES],
+    /// The hashes of the first letters alone.
+    singles: [u32; LANES],
+}
+
+/// The hashes and cells of sixteen pairs.
 #[derive(Clone, Copy)]
-pub struct Pairs<S: Simd> {
-    letters: u32x16<S>,
+pub struct Cells<S: Simd> {
     hashes: u32x16<S>,
     cells: u32x16<S>,
 }
 
-impl<S: Simd> Pairs<S> {
-    /// Letters in which no word lies.
+impl<S: Simd> Cells<S> {
+    /// Those past the end of a text.
     #[inline(always)]
-    pub fn beyond(letters: u32x16<S>) -> Self {
-        let zero = u32x16::splat(letters.simd, 0);
-        Self { letters, hashes: zero, cells: zero }
+    pub fn empty(simd: S) -> Self {
+        let zero = u32x16::splat(simd, 0);
+        Self { hashes: zero, cells: zero }
     }
 }
 
@@ -164,14 +173,23 @@ impl<const PARTS: usize> Filter<PARTS> {
         }
     }
 
-    /// Asks about sixteen letters, which come before `next` and then take its place.
+    /// Hashes the pairs at sixteen letters, given the next sixteen too.
     #[inline(always)]
-    pub fn ask<S: Simd>(&self, simd: S, letters: u32x16<S>, next: &mut Pairs<S>) -> Verdict {
-        let seconds = letters.slide::<1>(next.letters);
-        let hashes = pair_hashes(letters, seconds);
-        let parts = gather(simd, &self.cells, hashes);
-        let (cells, after) = (parts[0], *next);
-        *next = Pairs { letters, hashes, cells };
+    pub fn hash<S: Simd>(&self, letters: u32x16<S>, next: u32x16<S>, pairs: &mut Pairs) {
+        let seconds = letters.slide::<1>(next);
+        pair_hashes(letters, seconds).store_array(&mut pairs.hashes);
+        if PARTS == 2 {
+            (letters | seconds).store_array(&mut pairs.letters);
+            pair_hashes(letters, u32x16::splat(letters.simd, 0)).store_array(&mut pairs.singles);
+        }
+    }
+
+    /// Asks about sixteen places, which come before `next` and then take its place.
+    #[inline(always)]
+    pub fn ask<S: Simd>(&self, simd: S, pairs: &Pairs, next: &mut Cells<S>) -> Verdict {
+        let parts = gather(simd, &self.cells, &pairs.hashes);
+        let (hashes, cells) = (u32x16::load_array_ref(simd, &pairs.hashes), parts[0]);
+        let after = std::mem::replace(next, Cells { hashes, cells });
         let three =
             (cells & cells.slide::<1>(after.cells), hashes + hashes.slide::<1>(after.hashes));
         let four =
@@ -186,13 +204,15 @@ impl<const PARTS: usize> Filter<PARTS> {
             ),
         };
         if PARTS == 2 {
-            let (sure, likely) = brief::find(parts[PARTS - 1], hashes, letters | seconds);
+            let (sure, likely) =
+                brief::find(parts[PARTS - 1], hashes, u32x16::load_array_ref(simd, &pairs.letters));
             (verdict.sure[1], verdict.short) = (sure, verdict.short | likely << LANES);
             if !self.singles.is_empty() {
-                let zero = u32x16::splat(simd, 0);
-                let hashes = pair_hashes(letters, zero);
-                let (sure, likely) =
-                    brief::find(gather(simd, &self.singles, hashes)[0], hashes, zero);
+                let ([cells], hashes) = (
+                    gather(simd, &self.singles, &pairs.singles),
+                    u32x16::load_array_ref(simd, &pairs.singles),
+                );
+                let (sure, likely) = brief::find(cells, hashes, u32x16::splat(simd, 0));
                 (verdict.sure[0], verdict.short) = (sure, verdict.short | likely);
             }
         }

@@ -3,10 +3,10 @@
 use fearless_simd::prelude::*;
 
 use super::Words;
-use super::filter::{Pairs, Verdict};
+use super::filter::{Cells, Pairs, Verdict};
 use super::prefix::{LANES, Letter, Prefix, SHORT, short_hash};
 use crate::simd::list_bits;
-use crate::text::bits::{WORD, lowest, set_bits};
+use crate::text::bits::{WORD, set_bits};
 
 /// The most places that one search covers.
 pub const MAX_PLACES: usize = 288;
@@ -19,12 +19,13 @@ pub struct Lead {
     pub len: u16,
 }
 
-/// For each 64 places, bits for those that begin a word of one letter whose value is
-/// [`SURE`](super::SURE), and for those that begin one of two. Any other word is a lead.
-type Sure = [[u64; 2]; MAX_PLACES.div_ceil(WORD).next_power_of_two()];
+/// A bit for each place that begins a word of one letter whose value is [`SURE`](super::SURE), and
+/// one for each that begins such a word of two. Any other word is a lead.
+type Sure = [[u64; MAX_PLACES.div_ceil(WORD).next_power_of_two()]; 2];
 
 /// Working space for a search, and what it found.
 pub struct Search {
+    pairs: [Pairs; MAX_PLACES / LANES + 1],
     /// For each likely short word, its number among all that could be: by vector, length and lane.
     hits: [u16; MAX_PLACES * SHORT + WORD],
     leads: Vec<Lead>,
@@ -33,7 +34,7 @@ pub struct Search {
 
 impl Default for Search {
     fn default() -> Self {
-        Self { hits: [0; _], leads: Vec::new(), sure: [[0; _]; _] }
+        Self { pairs: [Pairs::default(); _], hits: [0; _], leads: Vec::new(), sure: [[0; _]; _] }
     }
 }
 
@@ -58,33 +59,14 @@ impl<L: Letter, const PARTS: usize> Words<L, PARTS> {
         [places, len]: [usize; 2],
         search: &mut Search,
     ) {
-        let Search { hits, leads, sure } = search;
-        leads.clear();
+        // Hashing in a loop of its own lets many reads of the filter wait at once.
         let needed = len.min(places + SHORT).div_ceil(LANES);
-        let (last, vectors) = letters.as_chunks().0[..=needed].split_last().expect("it has one");
-        let mut next = Pairs::beyond(L::sixteen(simd, last));
-        let (mut count, mut recent) = (0, [0; 2]);
-        // From the end back, since a word's bits are in the cells after its first.
-        for (index, vector) in vectors.iter().enumerate().rev() {
-            let (verdict, first) =
-                (self.filter.ask(simd, L::sixteen(simd, vector), &mut next), index * LANES);
-            let Verdict { short, long, .. } = verdict;
-            if PARTS == 2 {
-                recent = [0, 1].map(|len| recent[len] << LANES | verdict.sure[len]);
-                sure[first / WORD % sure.len()] = recent;
-            }
-            let in_range = lowest(places.saturating_sub(first).min(LANES));
-            let room = hits[count..].first_chunk_mut().expect("there is room for every hit");
-            count += list_bits(
-                simd,
-                short & (in_range * 0x0001_0001_0001_0001),
-                (first * SHORT) as u16,
-                room,
-            );
-            if long & in_range != 0 {
-                self.follow(letters, first, long & in_range, leads);
-            }
+        let vectors = letters.as_chunks().0[..=needed].windows(2);
+        for (pairs, vectors) in search.pairs.iter_mut().zip(vectors) {
+            self.filter.hash(L::sixteen(simd, &vectors[0]), L::sixteen(simd, &vectors[1]), pairs);
         }
+        let count = self.sift(simd, letters, places, needed, search);
+        let Search { hits, leads, .. } = search;
         let (table, listed) = (self.table.reader(), leads.len());
         leads.reserve(count);
         for (slot, &hit) in leads.spare_capacity_mut().iter_mut().zip(&hits[..count]) {
@@ -92,6 +74,46 @@ impl<L: Letter, const PARTS: usize> Words<L, PARTS> {
         }
         // SAFETY: the loop has written that many items after the last.
         unsafe { leads.set_len(listed + count) };
+    }
+
+    /// Asks the filter about every place, given that many vectors of pairs, and counts the hits.
+    #[inline(always)]
+    fn sift<S: Simd>(
+        &self,
+        simd: S,
+        letters: &[L],
+        places: usize,
+        hashed: usize,
+        search: &mut Search,
+    ) -> usize {
+        const EACH_LENGTH: u64 = 0x0001_0001_0001_0001;
+        let Search { pairs, hits, leads, sure } = search;
+        leads.clear();
+        let (vectors, after) = pairs.split_at(places.div_ceil(LANES));
+        let mut next = Cells::empty(simd);
+        if hashed > vectors.len() {
+            self.filter.ask(simd, &after[0], &mut next);
+        }
+        let mut in_range = (0xFFFF >> (places.wrapping_neg() % LANES)) * EACH_LENGTH;
+        let (mut count, mut singles, mut doubles) = (0, 0, 0);
+        // From the end back, since a word's bits are in the cells after its first.
+        for (index, pairs) in vectors.iter().enumerate().rev() {
+            let Verdict { sure: [single, double], short, long } =
+                self.filter.ask(simd, pairs, &mut next);
+            let first = index * LANES;
+            if PARTS == 2 {
+                (singles, doubles) = (singles << LANES | single, doubles << LANES | double);
+                let word = first / WORD % sure[0].len();
+                (sure[0][word], sure[1][word]) = (singles, doubles);
+            }
+            let room = hits[count..].first_chunk_mut().expect("there is room for every hit");
+            count += list_bits(simd, short & in_range, (first * SHORT) as u16, room);
+            if long != 0 {
+                self.follow(letters, first, long & in_range, leads);
+            }
+            in_range = u64::MAX;
+        }
+        count
     }
 
     /// Lists the likely words of more than [`SHORT`] letters at some lanes of a vector.
@@ -163,7 +185,7 @@ mod tests {
                     let (mut search, mut found) = (Search::default(), Vec::new());
                     dispatch!(simd => words.search(simd, &text, [places, places + 8], &mut search));
                     let is_sure = |&(start, len): &(usize, usize)| {
-                        len <= 2 && search.sure()[start / WORD][len - 1] >> (start % WORD) & 1 != 0
+                        len <= 2 && search.sure()[len - 1][start / WORD] >> (start % WORD) & 1 != 0
                     };
                     found.extend(spans.clone().filter(is_sure));
                     for &lead in search.leads() {
