@@ -40,6 +40,7 @@ impl<const BITS: u32> Table<BITS> {
         Reader { buckets: &self.buckets }
     }
 
+    #[inline(always)]
     pub fn get(&self, hash: u64) -> u64 {
         self.reader().get(hash)
     }
@@ -109,34 +110,26 @@ impl<const BITS: u32> Reader<'_, BITS> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(self, hash: u64) -> u64 {
-        let (bucket, slot) = self.find(hash);
-        self.buckets[bucket].0[slot] & Self::VALUE
+        let (slots, key) = (self.home_bucket(hash), hash & !Self::VALUE);
+        let nearest = slots.iter().fold(u64::MAX, |nearest, slot| nearest.min(slot ^ key));
+        if nearest.min(slots[SLOTS - 1]) > Self::VALUE {
+            return self.get_overflowed(hash);
+        }
+        std::hint::select_unpredictable(nearest <= Self::VALUE, nearest, 0)
     }
 
     #[cold]
     #[inline(never)]
     fn get_overflowed(self, hash: u64) -> u64 {
-        self.get(hash)
+        let (bucket, slot) = self.find(hash);
+        self.buckets[bucket].0[slot] & Self::VALUE
     }
 
     #[inline(always)]
     pub fn prefetch(self, hash: u64) {
         prefetch(self.buckets.as_ptr().wrapping_add(self.home(hash)));
-    }
-
-    /// The value of a hash, comparing a whole bucket at once.
-    #[inline(always)]
-    pub fn probe<S: Simd>(self, simd: S, hash: u64) -> u64 {
-        let slots = self.home_bucket(hash);
-        let matches = (u64x8::from_slice(simd, slots) ^ hash).simd_le(Self::VALUE).to_bitmask();
-        // With no match the last slot is read, which is empty unless the bucket is full.
-        let slot = slots[(matches | 1 << (SLOTS - 1)).trailing_zeros() as usize % SLOTS];
-        if slot.min(slot ^ hash) > Self::VALUE {
-            return self.get_overflowed(hash);
-        }
-        slot & Self::VALUE
     }
 }
 
@@ -192,15 +185,9 @@ mod tests {
             assert!(table.set(hash(key), u64::MAX, key + 1));
             assert!(!table.set(hash(key), u64::MAX, key));
         }
-        at_every_level(|| {
-            for key in 1..100_000 {
-                assert_eq!(table.get(hash(key)), key * (key % 2));
-                assert_eq!(
-                    dispatch!(simd => table.reader().probe(simd, hash(key))),
-                    key * (key % 2)
-                );
-            }
-        });
+        for key in 1..100_000 {
+            assert_eq!(table.get(hash(key)), key * (key % 2));
+        }
     }
 
     #[test]

@@ -122,7 +122,7 @@ impl Lattice {
         let symbols = bytemuck::cast_slice(&self.symbols.0[FIRST..]);
         lexicon.long.search(simd, symbols, [self.len; 2], &mut self.search);
         self.find_pairs(simd, lexicon);
-        self.find_long_words(simd, lexicon);
+        self.find_long_words(lexicon);
         least_costs(simd, &self.costs, self.len, &mut self.before, &mut self.after);
         self.measure_slack(simd, self.len);
     }
@@ -176,18 +176,15 @@ impl Lattice {
     }
 
     #[inline(always)]
-    fn find_long_words<S: Simd>(&mut self, simd: S, lexicon: &Lexicon) {
+    fn find_long_words(&mut self, lexicon: &Lexicon) {
         let leads = self.search.leads();
         if self.long_words.len() < leads.len() {
             self.long_words.resize(2 * leads.len(), LongWord::default());
         }
         let (long_words, mut found) = (&mut self.long_words[..], 0);
         for &lead in leads {
-            let (word, start, len) = (
-                Word(lexicon.long.confirm(simd, lead) as i16),
-                FIRST as u16 + lead.start,
-                lead.len,
-            );
+            let (word, start, len) =
+                (Word(lexicon.long.confirm(lead) as i16), FIRST as u16 + lead.start, lead.len);
             long_words[found] = LongWord { start, len, word, slack: 0 };
             found += usize::from(word.exists());
             // Any other cost goes to position zero, which nothing reads.

@@ -60,19 +60,29 @@ impl Lexicon {
         self.pairs.reader()
     }
 
-    /// The entries for ever longer prefixes of `symbols`, for as long as some word may go on so.
-    #[inline]
-    pub fn prefixes(&self, symbols: &[Symbol]) -> impl Iterator<Item = Word> {
-        let short = (1..=symbols.len().min(2)).map(|len| self.get(&symbols[..len]));
-        let long = self.long.prefixes(symbols.iter().copied()).skip(2);
-        short.chain(long.map(|value| Word(value as i16)))
+    /// A bit for the length of each word of two or more symbols that `symbols` begins with.
+    #[inline(always)]
+    pub fn word_lengths(&self, symbols: &[Symbol]) -> u64 {
+        let &[first, second, ref rest @ ..] = symbols else { return 0 };
+        let mut lengths = u64::from(self.pair(first, second).exists()) << 2;
+        if !rest.is_empty() {
+            for (len, value) in (1..).zip(self.long.prefixes(symbols.iter().copied())) {
+                lengths |= u64::from(value != 0) << len;
+            }
+        }
+        lengths
+    }
+
+    #[inline(always)]
+    fn pair(&self, first: Symbol, second: Symbol) -> Word {
+        split(self.pairs.get(pair_hash(first, second))).0
     }
 
     #[inline]
     pub fn get(&self, symbols: &[Symbol]) -> Word {
         match *symbols {
             [symbol] => self.singles[usize::from(symbol)],
-            [first, second] => split(self.pairs.get(pair_hash(first, second))).0,
+            [first, second] => self.pair(first, second),
             _ => Word(self.long.get(symbols.iter().copied()) as i16),
         }
     }

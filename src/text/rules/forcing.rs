@@ -61,7 +61,7 @@ impl Matcher {
                 }
                 // A word is no longer than a chunk.
                 let inner = units.inner.padded()[first / WORD..].first_chunk().expect("it is padded");
-                self.confirm(simd, phrases, inner);
+                self.confirm(phrases, inner);
                 let lengths = self.lengths.as_chunks().0;
                 for (index, found) in (0..CHUNK / WORD).zip(&mut self.found[first / WORD..]) {
                     let [singles, pairs] = self.search.sure().map(|bits| bits[index]);
@@ -100,12 +100,12 @@ impl Matcher {
 
     /// Finds which leads of the chunk last searched are forced words between units.
     #[inline(always)]
-    fn confirm<S: Simd>(&mut self, simd: S, phrases: &Phrases, inner: &[u64; 2 * CHUNK / WORD]) {
+    fn confirm(&mut self, phrases: &Phrases, inner: &[u64; 2 * CHUNK / WORD]) {
         let is_inner = |at: usize| inner[at / WORD % inner.len()] >> (at % WORD) & 1 != 0;
         self.confirmed = [0; _];
         for &lead in self.search.leads() {
             let (start, len) = (usize::from(lead.start) % CHUNK, lead.len);
-            let is_match = (phrases.words.confirm(simd, lead) == Mark::Forced as u16)
+            let is_match = (phrases.words.confirm(lead) == Mark::Forced as u16)
                 & !is_inner(start)
                 & !is_inner(start + usize::from(len));
             let (bits, longest) = (&mut self.confirmed[start / WORD], &mut self.lengths[start]);

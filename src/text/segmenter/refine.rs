@@ -26,8 +26,19 @@ impl Refiner<'_> {
         if mode == Mode::All {
             return self.push_all_words();
         }
+        // Most tokens are too short for anything to happen to them.
+        let longest_kept = match mode {
+            _ if self.segmenter.phrases.has_removed => 0,
+            Mode::Search if !self.segmenter.phrases.has_forced => 2,
+            _ => 1,
+        };
+        let starts = &self.units.starts[..];
         for &[start, end] in tokens {
-            self.push_token(start..end, mode);
+            if end - start > longest_kept {
+                self.push_token(start..end, mode);
+            } else {
+                self.spans.push([starts[start], starts[end]]);
+            }
         }
     }
 
@@ -92,22 +103,18 @@ impl Refiner<'_> {
 
     /// The ends of the dictionary's and the user's words of two or more units that begin at `start`
     /// and end by `limit`, as a bit for each length.
-    #[inline]
+    #[inline(always)]
     fn word_lengths(&self, start: usize, limit: usize) -> u64 {
         if self.units.is_inner(start) {
             return 0;
         }
         let Segmenter { model, phrases } = self.segmenter;
-        let (symbols, limit) = (&self.units.symbols, limit.min(start + MAX_WORD));
-        let mut lengths = 0u64;
-        let words = model.lexicon.prefixes(&symbols[start..limit]);
-        for ((len, word), &class) in (1..).zip(words).zip(&self.units.classes[start..]) {
-            // Like the model, this never looks across the places where a text may be split.
-            lengths |= u64::from(word.exists() && len > 1 && class != Class::Space) << len;
-            if matches!(class, Class::Space | Class::FullStop) {
-                break;
-            }
-        }
+        let limit = limit.min(start + MAX_WORD);
+        // Like the model, this never looks across the places where a text may be split.
+        let classes = &self.units.classes[start..limit];
+        let wall = classes.iter().position(|&class| class <= Class::FullStop);
+        let len = wall.map_or(classes.len(), |at| at + usize::from(classes[at] == Class::FullStop));
+        let mut lengths = model.lexicon.word_lengths(&self.units.symbols[start..][..len]);
         if phrases.has_forced | phrases.has_removed {
             let [from, to] = self.span(&(start..limit));
             let mut unit = start + 1;

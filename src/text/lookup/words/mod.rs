@@ -47,7 +47,7 @@ impl<L: Letter, const PARTS: usize> Words<L, PARTS> {
         (self.filter.may_begin(next) && next.len <= self.spellings.len()).then_some(next)
     }
 
-    #[inline]
+    #[inline(always)]
     fn value_of(&self, word: Prefix) -> u16 {
         if self.filter.may_hold(word) { self.table.get(word.for_table) as u16 } else { 0 }
     }
@@ -55,10 +55,14 @@ impl<L: Letter, const PARTS: usize> Words<L, PARTS> {
     /// The values of ever longer prefixes of `letters`, for as long as some word may go on so.
     #[inline]
     pub fn prefixes(&self, letters: impl Iterator<Item = L>) -> impl Iterator<Item = u16> {
-        letters.scan(Prefix::EMPTY, |prefix, letter| {
-            *prefix = self.go_on(*prefix, letter)?;
-            Some(self.value_of(*prefix))
-        })
+        letters.scan(
+            Prefix::EMPTY,
+            #[inline(always)]
+            |prefix, letter| {
+                *prefix = self.go_on(*prefix, letter)?;
+                Some(self.value_of(*prefix))
+            },
+        )
     }
 
     /// A word's value, which is zero unless it has been set.

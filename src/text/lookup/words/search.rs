@@ -140,8 +140,8 @@ impl<L: Letter, const PARTS: usize> Words<L, PARTS> {
 
     /// The value of a lead, which is zero if it is no word.
     #[inline(always)]
-    pub fn confirm<S: Simd>(&self, simd: S, lead: Lead) -> u16 {
-        self.table.reader().probe(simd, lead.hash) as u16
+    pub fn confirm(&self, lead: Lead) -> u16 {
+        self.table.get(lead.hash) as u16
     }
 }
 
@@ -189,7 +189,7 @@ mod tests {
                     };
                     found.extend(spans.clone().filter(is_sure));
                     for &lead in search.leads() {
-                        if dispatch!(simd => words.confirm(simd, lead)) != 0 {
+                        if words.confirm(lead) != 0 {
                             found.push((usize::from(lead.start), usize::from(lead.len)));
                         }
                     }
