@@ -33,6 +33,14 @@ fearless_simd::kernel!(
     }
 );
 
+/// One of sixteen numbers, read by itself. Otherwise the lanes would be taken out of a vector, or used
+/// in a gather instruction, which many processors run slowly.
+#[inline(always)]
+pub fn read_lane(numbers: &[u32; 16], lane: usize) -> u32 {
+    // SAFETY: it reads through a reference.
+    unsafe { std::ptr::read_volatile(&numbers[lane]) }
+}
+
 /// The entries of a table that the highest bits of some hashes pick, as a vector for each of their one
 /// or two parts. Unless its length is a power of two, the table's end goes unused.
 #[inline(always)]
@@ -42,11 +50,8 @@ pub fn gather<S: Simd, const PARTS: usize>(
     hashes: &[u32; 16],
 ) -> [u32x16<S>; PARTS] {
     let shift = u32::BITS - 1 - (table.len() as u32 / 2).ilog2();
-    // Volatile, or this becomes a gather instruction, which many processors run slowly.
     // SAFETY: a place has no more bits than the highest power of two in the table's length.
-    let entry = |lane: usize| unsafe {
-        *table.get_unchecked(((&raw const hashes[lane]).read_volatile() >> shift) as usize)
-    };
+    let entry = |lane| unsafe { *table.get_unchecked((read_lane(hashes, lane) >> shift) as usize) };
     macro_rules! join {
         ($quarter:ident, $([$($lane:literal)*])*) => {{
             let [a, b, c, d] = [$($quarter::load_array(simd, [$(bytemuck::cast(entry($lane))),*])),*];

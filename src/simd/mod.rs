@@ -15,7 +15,7 @@ use crate::Result;
 use crate::error::invalid;
 
 pub(crate) use bits::{close_up, list_bits};
-pub(crate) use memory::{gather, load_partial, prefetch};
+pub(crate) use memory::{gather, load_partial, prefetch, read_lane};
 pub use tile::Tile;
 
 /// A set of vector instructions.

@@ -117,19 +117,28 @@ impl Lattice {
     /// Analyses the stretches that have been pushed.
     #[inline(always)]
     pub fn fill<S: Simd>(&mut self, simd: S, lexicon: &Lexicon) {
-        // In this order, each table has other work to arrive behind.
-        self.send_for_pairs(simd, lexicon);
-        let symbols = bytemuck::cast_slice(&self.symbols.0[FIRST..]);
-        lexicon.long.search(simd, symbols, [self.len; 2], &mut self.search);
+        // The long words that the search sends for arrive behind the pairs.
+        lexicon.long.begin_search(
+            simd,
+            bytemuck::cast_slice(&self.symbols.0[FIRST..]),
+            [self.len; 2],
+            &mut self.search,
+        );
+        self.prepare_short_words(simd, lexicon);
+        lexicon.long.finish_search(
+            simd,
+            bytemuck::cast_slice(&self.symbols.0[FIRST..]),
+            &mut self.search,
+        );
         self.find_pairs(simd, lexicon);
         self.find_long_words(lexicon);
         least_costs(simd, &self.costs, self.len, &mut self.before, &mut self.after);
         self.measure_slack(simd, self.len);
     }
 
-    /// Also looks up the words of one unit.
+    /// Makes the keys of the pairs, and looks up the words of one unit.
     #[inline(always)]
-    fn send_for_pairs<S: Simd>(&mut self, simd: S, lexicon: &Lexicon) {
+    fn prepare_short_words<S: Simd>(&mut self, simd: S, lexicon: &Lexicon) {
         let symbols: &[Symbol] = bytemuck::cast_slice(&self.symbols.0);
         for at in vectors(self.len) {
             let here = self.symbols.load(simd, at);
@@ -138,10 +147,9 @@ impl Lattice {
             pair_keys(low.bitcast()).store_slice(first);
             pair_keys(high.bitcast()).store_slice(second);
         }
-        let (pairs, singles) = (lexicon.pair_table(), &*lexicon.singles);
+        let singles = &*lexicon.singles;
         for at in eights(self.len).step_by(8) {
             for at in at..at + 8 {
-                pairs.prefetch(u64::from(self.pair_keys[at]) << 32);
                 self.costs[0].0[at] = singles[usize::from(symbols[at])].0;
             }
         }

@@ -96,6 +96,13 @@ impl Lexicon {
         }
     }
 
+    /// Sends for what decoding reads first at a place, given the two symbols there.
+    #[inline(always)]
+    pub fn prefetch_place(&self, symbols: [Symbol; 2]) {
+        self.pairs.reader().prefetch(pair_hash(symbols[0], symbols[1]));
+        self.long.prefetch_place(&symbols);
+    }
+
     /// Enters, changes or removes a word of one to [`MAX_WORD`] symbols.
     #[inline]
     pub fn set(&mut self, symbols: &[Symbol], word: Word) {

@@ -45,7 +45,7 @@ impl Matcher {
         phrases: &Phrases,
         text: &[u32],
         units: &mut Units,
-        scan: impl Fn(&mut Units),
+        mut scan: impl FnMut(&mut Units),
     ) -> &[Forced] {
         dispatch!(simd => {
             self.read(simd, text);
@@ -54,11 +54,14 @@ impl Matcher {
             loop {
                 let places = CHUNK.min(text.len() - first);
                 let keys = &self.keys.padded()[first..];
-                phrases.words.search(simd, keys, [places, text.len() - first], &mut self.search);
+                let sizes = [places, text.len() - first];
+                phrases.words.begin_search(simd, keys, sizes, &mut self.search);
+                phrases.words.prefetch_search(&self.search);
                 if first == 0 {
-                    // The table is seldom in the cache, and its buckets arrive behind this work.
+                    // The filter is seldom in the cache, and its cells arrive behind this work.
                     scan(units);
                 }
+                phrases.words.finish_search(simd, keys, &mut self.search);
                 // A word is no longer than a chunk.
                 let inner = units.inner.padded()[first / WORD..].first_chunk().expect("it is padded");
                 self.confirm(phrases, inner);

@@ -16,6 +16,8 @@ use crate::text::rules::units::Units;
 
 /// The end of a window lacks its right context, so this many units are decoded again in the next.
 const OVERLAP: usize = 32;
+/// For this many units the tables are sent for before it is known which of them the model will read.
+const EARLY: usize = 64;
 
 /// Sees the units whose tokens each window settled, and the scores of the whole window.
 pub type Scored<'a> = Option<&'a mut dyn FnMut(Range<usize>, &mut dyn Iterator<Item = i16>)>;
@@ -28,9 +30,31 @@ pub struct Cutter {
     decoder: Decoder,
     /// The first unit of each stretch that waits in the decoder.
     waiting: Vec<(usize, Place)>,
+    /// Up to which unit the model's tables have been sent for.
+    prefetched: usize,
 }
 
 impl Cutter {
+    /// Begins a text. The model's tables are seldom in the cache, so they are sent for at once, to
+    /// arrive behind whatever comes before [`Self::find_cuts`].
+    #[inline(always)]
+    pub fn begin(&mut self, model: &Model, units: &Units) {
+        self.prefetched = 0;
+        self.prefetch(model, units, 0..units.len().min(EARLY));
+    }
+
+    #[inline(never)]
+    fn prefetch(&mut self, model: &Model, units: &Units, stretch: Range<usize>) {
+        const AT_ONCE: usize = 8;
+        let mut first = self.prefetched.max(stretch.start);
+        while first < stretch.end {
+            let symbols = &units.symbols.padded()[first..][..=AT_ONCE];
+            symbols.windows(2).for_each(|pair| model.lexicon.prefetch_place([pair[0], pair[1]]));
+            first += AT_ONCE;
+        }
+        self.prefetched = first;
+    }
+
     #[inline(always)]
     pub fn find_cuts(
         &mut self,
@@ -48,6 +72,7 @@ impl Cutter {
                     first = self.cut_window(model, units, first..stop, &mut scored);
                 }
                 if stop - first > 1 {
+                    if stop > self.prefetched { self.prefetch(model, units, first..stop); }
                     if !self.decoder.has_room(stop - first) {
                         self.decode_waiting(model, &mut scored);
                     }
@@ -137,6 +162,7 @@ impl Cutter {
             return end;
         };
         self.decode_waiting(model, scored);
+        self.prefetch(model, units, first..end);
         let place = dispatch!(simd => self.push(simd, units, first..end));
         self.decoder.decode(model);
         let (found, base) = self.decoder.cuts(place);

@@ -110,7 +110,10 @@ impl Segmenter {
 
     fn find_cuts(&self, codes: &[u32], block: &mut Block, scored: Scored) {
         let Block { units, matcher, cutter } = block;
-        let scan = |units: &mut Units| units.scan(&self.model.alphabet, codes);
+        let mut scan = |units: &mut Units| {
+            units.scan(&self.model.alphabet, codes);
+            cutter.begin(&self.model, units);
+        };
         let forced = if self.phrases.has_forced {
             matcher.find(&self.phrases, codes, units, scan)
         } else {

@@ -9,7 +9,7 @@ use fearless_simd::u32x16;
 
 use super::brief;
 use super::prefix::{LANES, Letter, Prefix, SHORT, pair_hashes};
-use crate::simd::gather;
+use crate::simd::{gather, prefetch, read_lane};
 
 /// What the filter can say of more than [`SHORT`] letters, as a shift of their hash.
 const IS_WORD: u32 = 0;
@@ -46,7 +46,7 @@ pub struct Pairs {
     singles: [u32; LANES],
 }
 
-/// The hashes and cells of sixteen pairs.
+/// For sixteen places, the sum of some pairs' hashes, and the bits that all their cells have.
 #[derive(Clone, Copy)]
 pub struct Cells<S: Simd> {
     hashes: u32x16<S>,
@@ -59,6 +59,22 @@ impl<S: Simd> Cells<S> {
     pub fn empty(simd: S) -> Self {
         let zero = u32x16::splat(simd, 0);
         Self { hashes: zero, cells: zero }
+    }
+
+    /// With the pair `N` places on as well, given the pairs here and at the next sixteen places.
+    #[inline(always)]
+    fn and<const N: usize>(self, [here, next]: [Self; 2]) -> Self {
+        Self {
+            hashes: self.hashes + here.hashes.slide::<N>(next.hashes),
+            cells: self.cells & here.cells.slide::<N>(next.cells),
+        }
+    }
+
+    /// A bit for each place that has its hash's [`bits`].
+    #[inline(always)]
+    fn claimed(self) -> u64 {
+        let (Self { hashes, cells }, [first, second]) = (self, BIT_SHIFTS);
+        (cells >> (hashes >> first) & cells >> (hashes >> second & 31) & 1).simd_ne(0).to_bitmask()
     }
 }
 
@@ -74,13 +90,6 @@ fn place<T>(cells: &[T], hash: u32) -> usize {
 #[inline(always)]
 fn bits(hash: u32) -> u32 {
     BIT_SHIFTS.iter().fold(0, |bits, shift| bits | 1 << (hash >> shift & 31))
-}
-
-/// A bit for each of sixteen cells that has its hash's [`bits`].
-#[inline(always)]
-fn claimed<S: Simd>(cells: u32x16<S>, hashes: u32x16<S>) -> u64 {
-    let [first, second] = BIT_SHIFTS;
-    (cells >> (hashes >> first) & cells >> (hashes >> second & 31) & 1).simd_ne(0).to_bitmask()
 }
 
 /// How much a filter has to hold.
@@ -108,6 +117,8 @@ impl Load {
 }
 
 impl<const PARTS: usize> Filter<PARTS> {
+    const BRIEF: usize = PARTS - 1;
+
     pub fn new(load: Load) -> Self {
         let [singles, pairs] = load.cells();
         Self { cells: cells(pairs), singles: if singles > 0 { cells(singles) } else { Vec::new() } }
@@ -122,25 +133,33 @@ impl<const PARTS: usize> Filter<PARTS> {
     /// Enters a word for which there is room, or changes its value.
     #[inline]
     pub fn set<L: Letter>(&mut self, word: &[L], value: u16) {
+        if word.len() > 2 {
+            return self.claim(word);
+        }
+        assert!(PARTS == 2, "this filter is for longer words");
+        let hash = Prefix::of(word).pair;
+        let (single, pair) = (place(&self.singles, hash), place(&self.cells, hash));
+        let cell = if word.len() == 1 {
+            &mut self.singles[single][0]
+        } else {
+            &mut self.cells[pair][Self::BRIEF]
+        };
+        brief::set(cell, word, hash, value);
+    }
+
+    #[inline]
+    fn claim<L: Letter>(&mut self, word: &[L]) {
         let (head, tail) = word.split_at(word.len().min(SHORT + 1));
         let (mut prefix, cells) = (Prefix::of(head), &mut self.cells[..]);
         let mut claim = |(cell, bits)| cells[place(cells, cell)][0] |= bits;
-        if word.len() > 2 {
-            head.windows(2).for_each(|pair| claim((Prefix::of(pair).pair, bits(prefix.pairs))));
-            for &letter in tail {
-                prefix = prefix.then(letter);
-                claim(long_claim(prefix, BEGINS_WORD));
-            }
-            return if word.len() > SHORT {
-                claim(long_claim(prefix, IS_WORD))
-            };
+        head.windows(2).for_each(|pair| claim((Prefix::of(pair).pair, bits(prefix.pairs))));
+        for &letter in tail {
+            prefix = prefix.then(letter);
+            claim(long_claim(prefix, BEGINS_WORD));
         }
-        assert_eq!(PARTS, 2, "there is no room for a word of one or two letters");
-        let cell = match word.len() {
-            1 => (place(&self.singles, prefix.pair), self.singles.as_flattened_mut()),
-            _ => (PARTS * place(cells, prefix.pair) + 1, cells.as_flattened_mut()),
-        };
-        brief::set(&mut cell.1[cell.0], word, prefix.pair, value);
+        if word.len() > SHORT {
+            claim(long_claim(prefix, IS_WORD));
+        }
     }
 
     #[inline(always)]
@@ -167,7 +186,7 @@ impl<const PARTS: usize> Filter<PARTS> {
                 .singles
                 .get(place(&self.singles, word.pair))
                 .is_some_and(|cell| may_hold(cell[0])),
-            2 => may_hold(self.cells[place(&self.cells, word.pair)][PARTS - 1]),
+            2 => may_hold(self.cells[place(&self.cells, word.pair)][Self::BRIEF]),
             3..=SHORT => self.says((word.pair, bits(word.pairs))),
             _ => self.says(long_claim(word, IS_WORD)),
         }
@@ -184,35 +203,36 @@ impl<const PARTS: usize> Filter<PARTS> {
         }
     }
 
+    /// Sends for the cell of a pair.
+    #[inline(always)]
+    pub fn prefetch(&self, hash: u32) {
+        let shift = (self.cells.len() as u32).leading_zeros() + 1;
+        prefetch(self.cells.as_ptr().wrapping_add((hash >> shift) as usize));
+    }
+
+    /// Sends for the cells of sixteen.
+    #[inline(always)]
+    pub fn prefetch_sixteen(&self, pairs: &Pairs) {
+        (0..LANES).for_each(|lane| self.prefetch(read_lane(&pairs.hashes, lane)));
+    }
+
     /// Asks about sixteen places, which come before `next` and then take its place.
     #[inline(always)]
     pub fn ask<S: Simd>(&self, simd: S, pairs: &Pairs, next: &mut Cells<S>) -> Verdict {
         let parts = gather(simd, &self.cells, &pairs.hashes);
-        let (hashes, cells) = (u32x16::load_array_ref(simd, &pairs.hashes), parts[0]);
-        let after = std::mem::replace(next, Cells { hashes, cells });
-        let three =
-            (cells & cells.slide::<1>(after.cells), hashes + hashes.slide::<1>(after.hashes));
-        let four =
-            (three.0 & cells.slide::<2>(after.cells), three.1 + hashes.slide::<2>(after.hashes));
-        let mut verdict = Verdict {
-            sure: [0; 2],
-            short: claimed(three.0, three.1) << (2 * LANES)
-                | claimed(four.0, four.1) << (3 * LANES),
-            long: claimed(
-                four.0 & cells.slide::<3>(after.cells),
-                four.1 + hashes.slide::<3>(after.hashes),
-            ),
-        };
+        let load = |lanes| u32x16::load_array_ref(simd, lanes);
+        let two = Cells { hashes: load(&pairs.hashes), cells: parts[0] };
+        let both = [two, std::mem::replace(next, two)];
+        let three = two.and::<1>(both);
+        let four = three.and::<2>(both);
+        let short = three.claimed() << (2 * LANES) | four.claimed() << (3 * LANES);
+        let mut verdict = Verdict { sure: [0; 2], short, long: four.and::<3>(both).claimed() };
         if PARTS == 2 {
-            let (sure, likely) =
-                brief::find(parts[PARTS - 1], hashes, u32x16::load_array_ref(simd, &pairs.letters));
+            let (sure, likely) = brief::find(parts[Self::BRIEF], two.hashes, load(&pairs.letters));
             (verdict.sure[1], verdict.short) = (sure, verdict.short | likely << LANES);
             if !self.singles.is_empty() {
-                let ([cells], hashes) = (
-                    gather(simd, &self.singles, &pairs.singles),
-                    u32x16::load_array_ref(simd, &pairs.singles),
-                );
-                let (sure, likely) = brief::find(cells, hashes, u32x16::splat(simd, 0));
+                let [cells] = gather(simd, &self.singles, &pairs.singles);
+                let (sure, likely) = brief::find(cells, load(&pairs.singles), load(&[0; LANES]));
                 (verdict.sure[0], verdict.short) = (sure, verdict.short | likely);
             }
         }

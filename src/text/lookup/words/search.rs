@@ -25,6 +25,9 @@ type Sure = [[u64; MAX_PLACES.div_ceil(WORD).next_power_of_two()]; 2];
 
 /// Working space for a search, and what it found.
 pub struct Search {
+    places: usize,
+    /// How many vectors of `pairs` are in use. A word at one of the last places may reach one more.
+    hashed: usize,
     pairs: [Pairs; MAX_PLACES / LANES + 1],
     /// For each likely short word, its number among all that could be: by vector, length and lane.
     hits: [u16; MAX_PLACES * SHORT + WORD],
@@ -34,7 +37,14 @@ pub struct Search {
 
 impl Default for Search {
     fn default() -> Self {
-        Self { pairs: [Pairs::default(); _], hits: [0; _], leads: Vec::new(), sure: [[0; _]; _] }
+        Self {
+            places: 0,
+            hashed: 0,
+            pairs: [Pairs::default(); _],
+            hits: [0; _],
+            leads: Vec::new(),
+            sure: [[0; _]; _],
+        }
     }
 }
 
@@ -49,23 +59,41 @@ impl Search {
 }
 
 impl<L: Letter, const PARTS: usize> Words<L, PARTS> {
-    /// Lists what may be words at the first `places` of `len` letters, and sends for their values.
-    /// The slice goes on for a whole vector after the one with the last letter.
+    /// Begins a search at the first `places` of `len` letters. The slice goes on for a whole vector
+    /// after the one with the last letter.
     #[inline(always)]
-    pub fn search<S: Simd>(
+    pub fn begin_search<S: Simd>(
         &self,
         simd: S,
         letters: &[L],
         [places, len]: [usize; 2],
         search: &mut Search,
     ) {
-        // Hashing in a loop of its own lets many reads of the filter wait at once.
-        let needed = len.min(places + SHORT).div_ceil(LANES);
-        let vectors = letters.as_chunks().0[..=needed].windows(2);
+        (search.places, search.hashed) = (places, len.min(places + SHORT).div_ceil(LANES));
+        let vectors = letters.as_chunks().0[..=search.hashed].windows(2);
         for (pairs, vectors) in search.pairs.iter_mut().zip(vectors) {
             self.filter.hash(L::sixteen(simd, &vectors[0]), L::sixteen(simd, &vectors[1]), pairs);
         }
-        let count = self.sift(simd, letters, places, needed, search);
+    }
+
+    /// Sends for what a search that has begun reads next.
+    #[inline(always)]
+    pub fn prefetch_search(&self, search: &Search) {
+        for pairs in &search.pairs[..search.hashed] {
+            self.filter.prefetch_sixteen(pairs);
+        }
+    }
+
+    /// The same for one place, at any time, given the two letters there.
+    #[inline(always)]
+    pub fn prefetch_place(&self, letters: &[L; 2]) {
+        self.filter.prefetch(Prefix::of(letters).pair);
+    }
+
+    /// Lists what may be words, and sends for their values.
+    #[inline(always)]
+    pub fn finish_search<S: Simd>(&self, simd: S, letters: &[L], search: &mut Search) {
+        let count = self.sift(simd, letters, search);
         let Search { hits, leads, .. } = search;
         let (table, listed) = (self.table.reader(), leads.len());
         leads.reserve(count);
@@ -76,18 +104,12 @@ impl<L: Letter, const PARTS: usize> Words<L, PARTS> {
         unsafe { leads.set_len(listed + count) };
     }
 
-    /// Asks the filter about every place, given that many vectors of pairs, and counts the hits.
+    /// Asks the filter about every place, and counts the hits.
     #[inline(always)]
-    fn sift<S: Simd>(
-        &self,
-        simd: S,
-        letters: &[L],
-        places: usize,
-        hashed: usize,
-        search: &mut Search,
-    ) -> usize {
+    fn sift<S: Simd>(&self, simd: S, letters: &[L], search: &mut Search) -> usize {
         const EACH_LENGTH: u64 = 0x0001_0001_0001_0001;
-        let Search { pairs, hits, leads, sure } = search;
+        let &mut Search { places, hashed, ref pairs, ref mut hits, ref mut leads, ref mut sure } =
+            search;
         leads.clear();
         let (vectors, after) = pairs.split_at(places.div_ceil(LANES));
         let mut next = Cells::empty(simd);
@@ -183,7 +205,10 @@ mod tests {
                     .collect();
                 at_every_level(|| {
                     let (mut search, mut found) = (Search::default(), Vec::new());
-                    dispatch!(simd => words.search(simd, &text, [places, places + 8], &mut search));
+                    dispatch!(simd => {
+                        words.begin_search(simd, &text, [places, places + 8], &mut search);
+                        words.finish_search(simd, &text, &mut search);
+                    });
                     let is_sure = |&(start, len): &(usize, usize)| {
                         len <= 2 && search.sure()[len - 1][start / WORD] >> (start % WORD) & 1 != 0
                     };
