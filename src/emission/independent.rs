@@ -1,5 +1,6 @@
 //! Several emissions side by side, each on its own columns.
 
+use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -12,6 +13,20 @@ use crate::{Result, memory};
 /// Groups of columns that are independent given the state.
 pub struct Independent {
     parts: Vec<(Shared, Range<usize>)>,
+}
+
+/// The emissions inside an [`Independent`]; otherwise none.
+#[inline]
+pub(crate) fn parts_of(emission: &dyn Emission) -> impl Iterator<Item = &Shared> {
+    (emission as &dyn Any).downcast_ref::<Independent>().into_iter().flat_map(Independent::parts)
+}
+
+/// Whether both, and all their parts, are of one family.
+pub(crate) fn are_alike(first: &dyn Emission, second: &dyn Emission) -> bool {
+    (first as &dyn Any).type_id() == (second as &dyn Any).type_id()
+        && parts_of(first)
+            .zip(parts_of(second))
+            .all(|(first, second)| are_alike(&**first, &**second))
 }
 
 impl Independent {

@@ -31,6 +31,9 @@ pub use block::Block;
 pub use categorical::Categorical;
 pub use gaussian::{Covariance, Gaussian};
 pub use independent::Independent;
+pub(crate) use independent::are_alike;
+#[cfg(feature = "python")]
+pub(crate) use independent::parts_of;
 pub use mixture::GaussianMixture;
 pub use moments::Moments;
 pub use multinomial::Multinomial;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::emission::{Observations, Scale, Statistics};
+use crate::emission::{Observations, Scale, Statistics, are_alike};
 use crate::error::{ensure, invalid};
 use crate::hmm::{Hmm, Scoring};
 use crate::simd::math::add;
@@ -26,6 +26,35 @@ pub struct Counts {
     pub(super) statistics: Statistics,
     /// Empty if there are no steps.
     pub(super) scales: Vec<Scale>,
+    #[serde(skip)]
+    pub(crate) origin: Origin,
+}
+
+/// The model that counted. Counts that are read back from text do not know it.
+#[derive(Clone, Default)]
+pub(crate) struct Origin(pub Option<Hmm>);
+
+impl Origin {
+    /// Counts are stored move by move, so they suit only a chain with the same zeros. Two families
+    /// may keep statistics of one shape that mean different things.
+    fn require_like(&self, other: &Hmm) -> Result<()> {
+        let Some(own) = &self.0 else { return Ok(()) };
+        ensure!(
+            own.chain().transition().has_pattern_of(other.chain().transition()),
+            "these counts come from a model with different states or transitions"
+        );
+        ensure!(
+            are_alike(&**own.emission(), &**other.emission()),
+            "these counts come from a model with a different emission"
+        );
+        Ok(())
+    }
+}
+
+impl std::fmt::Debug for Origin {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("..")
+    }
 }
 
 /// The scale of each feature that needs one.
@@ -107,11 +136,13 @@ impl Counts {
             transitions: sums.transitions,
             occupancy,
             scales,
+            origin: Origin(Some(model.clone())),
         })
     }
 
     /// Adds the counts that the same model made of other data.
     pub fn add(&mut self, other: &Self) -> Result<()> {
+        other.origin.0.iter().try_for_each(|model| self.origin.require_like(model))?;
         ensure!(
             self.start.len() == other.start.len()
                 && self.transitions.len() == other.transitions.len(),
@@ -134,8 +165,9 @@ impl Counts {
         Ok(())
     }
 
-    /// Fails unless these counts have the shape of those that `model` makes.
+    /// Fails unless these counts are of the kind that `model` makes.
     pub fn check(&self, model: &Hmm) -> Result<()> {
+        self.origin.require_like(model)?;
         ensure!(
             [self.start.len(), self.occupancy.len()] == [model.states(); 2]
                 && self.transitions.len() == model.chain().transition().values().len()

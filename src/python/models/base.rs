@@ -189,11 +189,7 @@ impl ModelBase {
         } else {
             Self::reading(slf, x, |_, data| expect(data))
         }?;
-        Ok(PyCounts {
-            counts,
-            native: slf.get()._native(py)?,
-            model: slf.clone().into_any().unbind(),
-        })
+        Ok(PyCounts { counts, model: slf.clone().into_any().unbind() })
     }
 
     /// The M-step: a new model from the counts that this one made.
@@ -207,7 +203,6 @@ impl ModelBase {
         options: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, Self>> {
         let (py, counts) = (slf.py(), PyCounts::of(counts)?);
-        counts.require_suits(slf.get().model()?)?;
         let (old, options) = match options {
             Some(_) => {
                 let parts = slf.call_method(intern!(py, "_step_arguments"), (), options)?;

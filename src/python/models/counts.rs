@@ -5,10 +5,8 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 
-use super::emission::are_alike;
 use super::model::PyModel;
-use crate::error::{ensure, invalid};
-use crate::hmm::Hmm;
+use crate::error::invalid;
 use crate::learn::Counts;
 
 /// What a model expects of the hidden states of some data. Made by ``HMM.expected_counts``.
@@ -18,9 +16,8 @@ use crate::learn::Counts;
 #[pyclass(frozen, weakref, name = "Counts", module = "hmmrs")]
 pub(super) struct PyCounts {
     pub counts: Counts,
-    /// The model that counted, as Python and the core know it.
+    /// The model that counted.
     pub model: Py<PyAny>,
-    pub native: Py<PyModel>,
 }
 
 impl PyCounts {
@@ -32,30 +29,16 @@ impl PyCounts {
             ))
         })
     }
-
-    /// Counts are stored move by move, so they suit only a chain with the same zeros. Two families
-    /// may keep statistics of one shape that mean different things.
-    pub fn require_suits(&self, other: &Hmm) -> PyResult<()> {
-        let own = &self.native.get().0;
-        ensure!(
-            own.chain().transition().has_pattern_of(other.chain().transition()),
-            "these counts come from a model with different states or transitions"
-        );
-        ensure!(
-            are_alike(&**own.emission(), &**other.emission()),
-            "these counts come from a model with a different emission"
-        );
-        Ok(())
-    }
 }
 
 #[pymethods]
 impl PyCounts {
     #[new]
     fn new(model: Bound<'_, PyAny>, state: &str) -> PyResult<Self> {
-        let counts = serde_json::from_str(state)
+        let mut counts: Counts = serde_json::from_str(state)
             .map_err(|error| invalid!("the saved counts are damaged: {error}"))?;
-        Ok(Self { counts, native: model.getattr("_native")?.extract()?, model: model.unbind() })
+        counts.origin.0 = Some(model.getattr("_native")?.cast::<PyModel>()?.get().0.clone());
+        Ok(Self { counts, model: model.unbind() })
     }
 
     fn __getnewargs__(&self, py: Python<'_>) -> PyResult<(Py<PyAny>, String)> {
@@ -103,10 +86,9 @@ impl PyCounts {
     }
 
     fn __add__(&self, py: Python<'_>, other: &Self) -> PyResult<Self> {
-        self.require_suits(&other.native.get().0)?;
         let mut counts = self.counts.clone();
         counts.add(&other.counts)?;
-        Ok(Self { counts, model: self.model.clone_ref(py), native: self.native.clone_ref(py) })
+        Ok(Self { counts, model: self.model.clone_ref(py) })
     }
 
     /// `sum` starts from zero.

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 
 use super::arrays::{Output, Values, array, observations};
 use super::custom::Custom;
-use crate::emission::{Array, Emission, Independent, Shared, Spec};
+use crate::emission::{Array, Emission, Independent, Shared, Spec, parts_of};
 use crate::hmm::log_densities;
 use crate::python::runtime::run;
 
@@ -18,23 +18,9 @@ type Arrays<'py> = BTreeMap<String, Bound<'py, PyAny>>;
 #[pyclass(frozen, name = "Emission", module = "hmmrs._core.models")]
 pub(super) struct PyEmission(pub Shared);
 
-/// The emissions inside an `Independent`; otherwise none.
-#[inline]
-fn parts_of(emission: &dyn Emission) -> impl Iterator<Item = &Shared> {
-    (emission as &dyn Any).downcast_ref::<Independent>().into_iter().flat_map(Independent::parts)
-}
-
 /// Whether any of an emission is written in Python, and so needs the GIL on whatever thread it runs.
 pub(super) fn calls_python(emission: &dyn Emission) -> bool {
     (emission as &dyn Any).is::<Custom>() || parts_of(emission).any(|part| calls_python(&**part))
-}
-
-/// Whether both, and all their parts, are of one family.
-pub(super) fn are_alike(first: &dyn Emission, second: &dyn Emission) -> bool {
-    (first as &dyn Any).type_id() == (second as &dyn Any).type_id()
-        && parts_of(first)
-            .zip(parts_of(second))
-            .all(|(first, second)| are_alike(&**first, &**second))
 }
 
 #[pymethods]
