@@ -81,6 +81,30 @@ def test_a_subclass_has_its_own_constructor_and_survives_a_step():
     assert coin.emission.probs.tolist() == [[0.5, 0.5]]
 
 
+class Fair(Categorical):
+    def __init__(self, sides):
+        super().__init__([[1 / sides] * sides])
+        self._sides = sides
+
+
+class Cycle(hmmrs.MarkovChain):
+    def __init__(self, period):
+        super().__init__(np.eye(period)[0], np.roll(np.eye(period), 1, axis=1))
+        self._period = period
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_subclass_is_copied_with_its_own_attributes(clone):
+    coin = Coin(0.25)
+    coin._tosses.append(1)
+    originals = [coin, Cycle(3), HMM([1], [[1]], Fair(4))]
+    shown = [repr(original) for original in originals]
+    coin, cycle, die = copies = clone(originals)
+    assert [repr(each) for each in copies] == shown
+    assert (coin._tosses, cycle._period, die.emission._sides) == ([1], 3, 4)
+    assert coin.log_likelihood([1]) == die.log_likelihood([3]) == pytest.approx(np.log(0.25))
+
+
 def test_a_model_is_built_exactly_once():
     with pytest.raises(AttributeError, match="__init__ has not been called"):
         HMM.__new__(HMM).log_likelihood([0])

@@ -1,14 +1,13 @@
 """What every emission has, and what the built-in ones share."""
 
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import Floats, Immutable, Indices, read_only
+from .._checks import Floats, Indices, read_only
 from .._core import models as core
-from .._display import call_text
+from .._described import Described
 from ..sequences import Lengths, as_numbers
 from ..sequences.arrays import widen_gaps
 
@@ -67,7 +66,7 @@ class Emission:
         return TypeError(f"{type(self).__name__} has no {method} method, so it cannot be {verb}")
 
 
-class Builtin(Immutable, Emission):
+class Builtin(Described, Emission):
     """An emission that lives in the core. This side adds names, and shapes for one feature."""
 
     _families: ClassVar[dict[str, type["Builtin"]]] = {}
@@ -116,10 +115,6 @@ class Builtin(Immutable, Emission):
         """A parameter; for a scalar emission, with only its first ``scalar_axes`` axes."""
         array = self._spec()[0][name]
         return array.reshape(array.shape[:scalar_axes]) if self._scalar else array
-
-    def _arguments(self) -> dict[str, Any]:
-        """The constructor's arguments."""
-        raise NotImplementedError
 
     def _columns(self) -> dict[str, Any]:
         """The parameters that have a row for each state, for tables."""
@@ -173,12 +168,6 @@ class Builtin(Immutable, Emission):
     def _has_mean(self) -> list[bool]:
         """Whether each feature has a mean."""
         return [True] * self.n_features
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return partial(type(self), **self._arguments()), ()
-
-    def __repr__(self) -> str:
-        return call_text(type(self).__name__, self._arguments())
 
 
 def feature_shape(x: Any) -> tuple[int, ...]:

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from importlib.util import find_spec
 from typing import Any
 
@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._checks import Floats, Immutable, Indices, parameter, read_only, whole
+from .._checks import Floats, Indices, parameter, read_only, whole
 from .._core import models as core
-from .._display import MOST_ROWS, call_text, html_table
+from .._described import Described
+from .._display import MOST_ROWS, html_table
 from ..sequences import Batch, Lengths, Names, as_array, as_numbers, place
 from ..sequences.batch import are_sequences, as_lengths
 from ..sequences.names import restored
@@ -122,7 +123,7 @@ def stored_form(stored: dict[str, Any], chain: core.Chain) -> tuple[Names | None
     return name_states(restored(stored.get("states")), chain), bool(stored.get("sparse"))
 
 
-class ChainBase(Immutable):
+class ChainBase(Described):
     """The hidden or visible chain of a model."""
 
     _chain: core.Chain
@@ -208,9 +209,3 @@ class ChainBase(Immutable):
 
     def _repr_html_(self) -> str:
         return html_table(f"{type(self).__name__} with {self.n_states} states", *self._table())
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return partial(type(self), **self._arguments()), ()
-
-    def __repr__(self) -> str:
-        return call_text(type(self).__name__, self._arguments())
