@@ -3,12 +3,15 @@
 //! Each pair of adjacent letters has a cell. A word of three or four letters sets the same two bits
 //! in the cell of every pair in it, and so do the first five letters of a longer one. The cell of a
 //! common pair has most bits set, but its neighbours' seldom have.
+//!
+//! Many words from a small alphabet do fill the cells of all its pairs. So where many places seem
+//! likely, a plain Bloom filter is asked as well.
 
 use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 
 use super::brief;
-use super::prefix::{LANES, Letter, Prefix, SHORT, pair_hashes};
+use super::prefix::{LANES, Letter, Prefix, SHORT, STIRRER, pair_hashes};
 use crate::simd::{gather, prefetch, read_lane};
 
 /// What the filter can say of more than [`SHORT`] letters, as a shift of their hash.
@@ -17,13 +20,18 @@ const BEGINS_WORD: u32 = 10;
 const BIT_SHIFTS: [u32; 2] = [27, 22];
 /// How many claims a cell takes on average, at most.
 const CLAIMS_FOR_EACH: usize = 3;
+/// More likely words than this at sixteen places are worth a second opinion.
+const MANY: u32 = 5;
 
-/// With two `PARTS`, the second part of a cell is for the words of two letters, and there are cells
-/// for those of one. The numbers of cells are powers of two.
+/// With two `PARTS` it takes any words: the second part of a cell is for those of two letters. With
+/// one it takes longer words from a large alphabet. The numbers of cells are powers of two.
 #[derive(Clone)]
 pub struct Filter<const PARTS: usize> {
     cells: Vec<[u32; PARTS]>,
+    /// For the words of one letter, if there are any.
     singles: Vec<[u32; 1]>,
+    /// The plain Bloom filter.
+    plain: Vec<[u32; 1]>,
 }
 
 /// What the filter says of sixteen places, as a bit for each.
@@ -46,7 +54,7 @@ pub struct Pairs {
     singles: [u32; LANES],
 }
 
-/// For sixteen places, the sum of some pairs' hashes, and the bits that all their cells have.
+/// For sixteen places, [`Prefix::pairs`] of some letters, and the bits that all their cells have.
 #[derive(Clone, Copy)]
 pub struct Cells<S: Simd> {
     hashes: u32x16<S>,
@@ -65,7 +73,7 @@ impl<S: Simd> Cells<S> {
     #[inline(always)]
     fn and<const N: usize>(self, [here, next]: [Self; 2]) -> Self {
         Self {
-            hashes: self.hashes + here.hashes.slide::<N>(next.hashes),
+            hashes: self.hashes * STIRRER + here.hashes.slide::<N>(next.hashes),
             cells: self.cells & here.cells.slide::<N>(next.cells),
         }
     }
@@ -121,7 +129,12 @@ impl<const PARTS: usize> Filter<PARTS> {
 
     pub fn new(load: Load) -> Self {
         let [singles, pairs] = load.cells();
-        Self { cells: cells(pairs), singles: if singles > 0 { cells(singles) } else { Vec::new() } }
+        let only_if = |needed: bool, count| if needed { cells(count) } else { Vec::new() };
+        Self {
+            cells: cells(pairs),
+            singles: only_if(singles > 0, singles),
+            plain: only_if(PARTS == 2, pairs),
+        }
     }
 
     #[inline]
@@ -151,6 +164,10 @@ impl<const PARTS: usize> Filter<PARTS> {
     fn claim<L: Letter>(&mut self, word: &[L]) {
         let (head, tail) = word.split_at(word.len().min(SHORT + 1));
         let (mut prefix, cells) = (Prefix::of(head), &mut self.cells[..]);
+        if PARTS == 2 {
+            let place = place(&self.plain, prefix.pairs);
+            self.plain[place][0] |= bits(prefix.pairs.wrapping_mul(STIRRER));
+        }
         let mut claim = |(cell, bits)| cells[place(cells, cell)][0] |= bits;
         head.windows(2).for_each(|pair| claim((Prefix::of(pair).pair, bits(prefix.pairs))));
         for &letter in tail {
@@ -225,8 +242,15 @@ impl<const PARTS: usize> Filter<PARTS> {
         let both = [two, std::mem::replace(next, two)];
         let three = two.and::<1>(both);
         let four = three.and::<2>(both);
-        let short = three.claimed() << (2 * LANES) | four.claimed() << (3 * LANES);
-        let mut verdict = Verdict { sure: [0; 2], short, long: four.and::<3>(both).claimed() };
+        let five = four.and::<3>(both);
+        let mut likely = three.claimed() | four.claimed() << LANES | five.claimed() << (2 * LANES);
+        if PARTS == 2 && likely.count_ones() > MANY {
+            likely &= self.ask_plainly(three)
+                | self.ask_plainly(four) << LANES
+                | self.ask_plainly(five) << (2 * LANES);
+        }
+        let mut verdict =
+            Verdict { sure: [0; 2], short: likely << (2 * LANES), long: likely >> (2 * LANES) };
         if PARTS == 2 {
             let (sure, likely) = brief::find(parts[Self::BRIEF], two.hashes, load(&pairs.letters));
             (verdict.sure[1], verdict.short) = (sure, verdict.short | likely << LANES);
@@ -237,6 +261,12 @@ impl<const PARTS: usize> Filter<PARTS> {
             }
         }
         verdict
+    }
+
+    #[inline(always)]
+    fn ask_plainly<S: Simd>(&self, Cells { hashes, .. }: Cells<S>) -> u64 {
+        let [cells] = gather(hashes.simd, &self.plain, &hashes.to_array());
+        Cells { hashes: hashes * STIRRER, cells }.claimed()
     }
 }
 

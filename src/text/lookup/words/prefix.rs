@@ -9,6 +9,8 @@ pub const LANES: usize = 16;
 
 /// Gives each letter, and each pair of 16-bit letters, a hash of its own.
 const MULTIPLIER: u32 = 0x9E37_79B1;
+/// Makes the order of pairs count.
+pub const STIRRER: u32 = 0x85EB_CA6B;
 /// A hash for the table begins as a weighted sum of each letter plus one, so that no letter waits
 /// for the one before.
 const TABLE_MULTIPLIERS: [u64; SHORT] =
@@ -41,7 +43,7 @@ pub struct Prefix {
     last: u32,
     /// The hash of the last two letters, or of the only one.
     pub pair: u32,
-    /// The sum of the hashes of all its pairs.
+    /// The hashes of all its pairs, stirred together.
     pub pairs: u32,
 }
 
@@ -65,7 +67,7 @@ impl Prefix {
             (letter.wrapping_mul(MULTIPLIER), 0)
         } else {
             let pair = (self.last ^ letter << 16).wrapping_mul(MULTIPLIER);
-            (pair, self.pairs.wrapping_add(pair))
+            (pair, self.pairs.wrapping_mul(STIRRER).wrapping_add(pair))
         };
         Self { len: self.len + 1, for_table, last: letter, pair, pairs }
     }
