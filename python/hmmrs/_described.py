@@ -18,14 +18,23 @@ class Described(Immutable):
         return call_text(type(self).__name__, self._arguments())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        base = next(cls for cls in type(self).__mro__ if cls.__module__.split(".")[0] == "hmmrs")
-        arguments = self._arguments()
+        base, arguments = self._base(), self._arguments()
         if base is type(self):
             return partial(base, **arguments), ()
         # A user's subclass may take other arguments, and keep attributes of its own.
-        inherited = dir(base(**arguments))
-        own = {name: value for name, value in vars(self).items() if name not in inherited}
-        return rebuild, (type(self), base, arguments), own
+        return rebuild, (type(self), base, arguments), self.__getstate__()
+
+    def __getstate__(self) -> Any:
+        """The attributes that a subclass has added, in Python's default form."""
+        inherited = dir(self._base()(**self._arguments()))
+        state: Any = super().__getstate__()
+        attributes, slots = state if isinstance(state, tuple) else (state, None)
+        own = {name: value for name, value in (attributes or {}).items() if name not in inherited}
+        return own if slots is None else (own, slots)
+
+    @classmethod
+    def _base(cls) -> Any:
+        return next(base for base in cls.__mro__ if base.__module__.split(".")[0] == "hmmrs")
 
 
 def rebuild(cls: Any, base: Any, arguments: dict[str, Any]) -> Any:

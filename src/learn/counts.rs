@@ -149,6 +149,7 @@ impl Counts {
             "these counts come from models with different states or transitions"
         );
         self.statistics.merge(&other.statistics)?;
+        self.origin.0 = self.origin.0.take().or_else(|| other.origin.0.clone());
         self.log_likelihood += other.log_likelihood;
         self.steps += other.steps;
         self.weight += other.weight;

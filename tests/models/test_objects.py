@@ -88,6 +88,8 @@ class Fair(Categorical):
 
 
 class Cycle(hmmrs.MarkovChain):
+    __slots__ = ("_period",)
+
     def __init__(self, period):
         super().__init__(np.eye(period)[0], np.roll(np.eye(period), 1, axis=1))
         self._period = period
@@ -103,6 +105,20 @@ def test_a_subclass_is_copied_with_its_own_attributes(clone):
     assert [repr(each) for each in copies] == shown
     assert (coin._tosses, cycle._period, die.emission._sides) == ([1], 3, 4)
     assert coin.log_likelihood([1]) == die.log_likelihood([3]) == pytest.approx(np.log(0.25))
+
+
+class Guarded(Coin):
+    def __getstate__(self):
+        return (len(self._tosses),)
+
+    def __setstate__(self, state):
+        (self._count,) = state
+
+
+def test_a_subclass_chooses_what_is_pickled():
+    coin = Guarded(0.5)
+    coin._tosses.append(lambda: "this cannot be pickled")
+    assert pickle.loads(pickle.dumps(coin))._count == 1
 
 
 def test_a_model_is_built_exactly_once():

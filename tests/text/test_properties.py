@@ -100,6 +100,16 @@ def test_shared_strings_are_never_mixed_up(seg):
     assert seg.cut(text) == [text[start:end] for start, end in seg.spans(text)]
 
 
+def test_tokens_that_pack_alike_keep_their_own_strings(seg, simd):
+    """Short tokens are packed into 64 bits, as eight narrow characters or four wide ones."""
+    narrow = ["abcdef", "abcde\xfd", "abcde\xfe", "abcde\xff", "abcde\u0100", "abcde茶"]
+    wide = ["茶", "茶\0", "茶\ufffd", "茶\ufffe", "茶\uffff", "茶\U00020000"]
+    # The same bits as the first narrow one.
+    words = [*narrow, *wide, "\u6361\u6563\u6765"]
+    seg = seg.with_words(words)
+    assert seg.cut(" ".join(words * 3))[::2] == words * 3
+
+
 def test_neighbouring_sentences_do_not_change_each_other(seg, simd):
     """Sentences are decoded side by side, so these lengths put their ends in every lane."""
     text = "研究生命的起源和中华人民共和国的历史" * 20

@@ -62,8 +62,7 @@ pub fn push_codes(text: &Bound<'_, PyString>, codes: &mut Vec<u32>) -> PyResult<
 }
 
 const CACHE_BITS: u32 = 15;
-/// Tokens of up to this many characters of Latin-1 are cached, and those of half as many from the
-/// basic plane.
+/// Tokens of up to this many 8-bit characters are cached, and those of half as many 16-bit ones.
 pub const CACHED_LENGTH: usize = 8;
 /// How many tokens are sent for together.
 const GROUP: usize = 256;
@@ -107,7 +106,7 @@ fn place<S: Simd>(simd: S, codes: &[u32], [start, end]: Span) -> (u64, usize) {
     (key, set(key) ^ 1)
 }
 
-/// Whether a token's key is its own.
+/// Whether a token's key is its own: none of its characters reads as the widest.
 fn is_cacheable(token: &[u32]) -> bool {
     let widest = if token.len() <= CACHED_LENGTH / 2 { 0xFFFF } else { 0xFF };
     token.len() <= CACHED_LENGTH && token.iter().all(|&code| code + 1 < widest)

@@ -154,7 +154,8 @@ impl Alphabet {
         self.plain.get(code as usize).map(|&entry| entry as Symbol).filter(|&symbol| symbol != 0)
     }
 
-    /// Writes the [`Self::entry`] of each code point that is [`Self::plain`], and zero for any other.
+    /// Writes the [`Self::entry`] of each code point that is [`Self::plain`], or else zero. It reads
+    /// only their low 16 bits, so the caller must disregard those past the basic plane.
     /// Out of line, or it would use gather instructions, which many processors run slowly.
     #[inline(never)]
     pub fn plain_entries(&self, text: &[u32], entries: &mut [u32]) {
