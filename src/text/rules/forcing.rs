@@ -45,23 +45,20 @@ impl Matcher {
         phrases: &Phrases,
         text: &[u32],
         units: &mut Units,
-        mut scan: impl FnMut(&mut Units),
+        scan: impl FnOnce(&mut Units),
     ) -> &[Forced] {
         dispatch!(simd => {
             self.read(simd, text);
             self.found.resize(text.len().div_ceil(WORD));
-            let (mut first, mut chooser) = (0, Chooser::default());
-            loop {
-                let places = CHUNK.min(text.len() - first);
-                let keys = &self.keys.padded()[first..];
-                let sizes = [places, text.len() - first];
-                phrases.words.begin_search(simd, keys, sizes, &mut self.search);
-                phrases.words.prefetch_search(&self.search);
-                if first == 0 {
-                    // The filter is seldom in the cache, and its cells arrive behind this work.
-                    scan(units);
+            // The filter and the table are seldom in the cache, so each arrives behind other work.
+            self.begin_chunk(simd, phrases, 0);
+            scan(units);
+            let mut chooser = Chooser::default();
+            for first in (0..text.len()).step_by(CHUNK) {
+                phrases.words.finish_search(simd, &self.keys.padded()[first..], &mut self.search);
+                if first + CHUNK < text.len() {
+                    self.begin_chunk(simd, phrases, first + CHUNK);
                 }
-                phrases.words.finish_search(simd, keys, &mut self.search);
                 // A word is no longer than a chunk.
                 let inner = units.inner.padded()[first / WORD..].first_chunk().expect("it is padded");
                 self.confirm(phrases, inner);
@@ -72,13 +69,16 @@ impl Matcher {
                     let sure = [singles & fit(1), pairs & fit(2)];
                     *found = chooser.choose(sure, self.confirmed[index], &lengths[index]);
                 }
-                first += places;
-                if first == text.len() {
-                    break;
-                }
             }
         });
         &self.found
+    }
+
+    #[inline(always)]
+    fn begin_chunk<S: Simd>(&mut self, simd: S, phrases: &Phrases, first: usize) {
+        let (keys, len) = (&self.keys.padded()[first..], self.keys.len() - first);
+        phrases.words.begin_search(simd, keys, [len.min(CHUNK), len], &mut self.search);
+        phrases.words.prefetch_search(&self.search);
     }
 
     /// Fills `keys`, up to the end of the vector after the text's last.

@@ -60,7 +60,7 @@ impl Search {
 
 impl<L: Letter, const PARTS: usize> Words<L, PARTS> {
     /// Begins a search at the first `places` of `len` letters. The slice goes on for a whole vector
-    /// after the one with the last letter.
+    /// after the one with the last letter. What the last search found stays until this one finishes.
     #[inline(always)]
     pub fn begin_search<S: Simd>(
         &self,
