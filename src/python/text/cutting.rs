@@ -6,7 +6,7 @@ use pyo3::types::{PyFloat, PyList, PyString};
 use try_lock::TryLock;
 
 use super::collector::Collector;
-use super::strings::{CACHED_LENGTH, Tokens, as_text, items, length, push_codes, wrong_type};
+use super::strings::{PADDING, Tokens, as_text, items, length, push_codes, wrong_type};
 use crate::memory::make_room;
 use crate::python::runtime::run;
 use crate::text::{Job, Mode, Segmenter, Span};
@@ -59,8 +59,8 @@ pub fn cut<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let (py, string) = (text.py(), as_text(text)?);
     if length(string) >= LARGE {
-        let (codes, text) = (codes_of(text)?, string);
-        let lists = cut_codes(py, segmenter, &[Some(text.clone().unbind())], &[&codes], mode)?;
+        let (strings, bounds) = ([Some(string.clone().unbind())], [0, length(string)]);
+        let lists = cut_codes(py, segmenter, &strings, codes_of(text)?, &bounds, mode)?;
         return Ok(lists[0].bind(py).clone());
     }
     Workspace::with(py, |Workspace { tokens, codes, spans }| {
@@ -68,8 +68,7 @@ pub fn cut<'py>(
         spans.clear();
         push_codes(string, codes)?;
         segmenter.spans(&codes[..], mode, spans);
-        // With these after it, the last token is read like any other.
-        codes.extend([0; CACHED_LENGTH]);
+        codes.extend(PADDING);
         Ok(tokens.list(string, codes, spans)?.into_any())
     })
 }
@@ -114,13 +113,14 @@ pub fn cut_batch<'py>(
     mode: Mode,
 ) -> PyResult<Bound<'py, PyList>> {
     let py = texts.py();
-    let (mut strings, mut codes, mut ends) = (Vec::new(), Vec::new(), vec![0]);
+    let (mut strings, mut codes, mut bounds) = (Vec::new(), Vec::new(), vec![0]);
     // Iterating over a frame would give the names of its columns.
     if !texts.is_instance_of::<PyList>() && texts.get_type().hasattr("columns")? {
         return Err(wrong_type("texts", "an iterable of str, such as one column", texts));
     }
     let texts = items("texts", "an iterable of str", texts)?;
-    make_room(&mut codes, texts.iter().filter_map(|item| item.cast().ok()).map(length).sum());
+    let size: usize = texts.iter().filter_map(|item| item.cast().ok()).map(length).sum();
+    make_room(&mut codes, size + PADDING.len());
     for (index, item) in texts.into_iter().enumerate() {
         if let Ok(text) = item.cast::<PyString>() {
             push_codes(text, &mut codes)?;
@@ -130,10 +130,9 @@ pub fn cut_batch<'py>(
         } else {
             return Err(wrong_type(&format!("texts[{index}]"), "a str or None", &item));
         }
-        ends.push(codes.len());
+        bounds.push(codes.len());
     }
-    let codes: Vec<&[u32]> = ends.windows(2).map(|pair| &codes[pair[0]..pair[1]]).collect();
-    PyList::new(py, cut_codes(py, segmenter, &strings, &codes, mode)?)
+    PyList::new(py, cut_codes(py, segmenter, &strings, codes, &bounds, mode)?)
 }
 
 /// `None`, or one of the two things that pandas has in its place.
@@ -149,14 +148,18 @@ fn cut_codes(
     py: Python<'_>,
     segmenter: &Segmenter,
     strings: &[Option<Py<PyString>>],
-    codes: &[&[u32]],
+    mut codes: Vec<u32>,
+    bounds: &[usize],
     mode: Mode,
 ) -> PyResult<Vec<Py<PyAny>>> {
-    let mut lists: Vec<Py<PyAny>> = Vec::with_capacity(codes.len());
-    let mut collector = Collector::new(py, codes.len())?;
+    let size = codes.len() + strings.len();
+    codes.extend(PADDING);
+    let texts: Vec<&[u32]> = bounds.windows(2).map(|pair| &codes[pair[0]..pair[1]]).collect();
+    let mut lists: Vec<Py<PyAny>> = Vec::with_capacity(texts.len());
+    let mut collector = Collector::new(py, texts.len())?;
     let append = |py: Python<'_>, tokens: &mut Tokens, lists: &mut Vec<Py<PyAny>>, job: Job| {
         for part in job.parts {
-            let (codes, spans) = (codes[part.text], &job.spans[part.tokens]);
+            let (codes, spans) = (&codes[bounds[part.text]..], &job.spans[part.tokens]);
             match (&strings[part.text], lists.get(part.text)) {
                 (None, _) => lists.push(py.None()),
                 (Some(text), None) => {
@@ -179,7 +182,6 @@ fn cut_codes(
             })
         })?)
     };
-    let size: usize = codes.iter().map(|codes| codes.len() + 1).sum();
-    run(py, size >= LARGE, || segmenter.stream_jobs(codes, mode, consume))?;
+    run(py, size >= LARGE, || segmenter.stream_jobs(&texts, mode, consume))?;
     Ok(lists)
 }

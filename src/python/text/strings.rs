@@ -47,7 +47,7 @@ pub fn length(text: &Bound<'_, PyString>) -> usize {
 /// Appends the code points of a string.
 pub fn push_codes(text: &Bound<'_, PyString>, codes: &mut Vec<u32>) -> PyResult<()> {
     let len = length(text);
-    make_room(codes, len);
+    make_room(codes, len + PADDING.len());
     codes.try_reserve(len).map_err(|_| pyo3::exceptions::PyMemoryError::new_err(()))?;
     // SAFETY: `text` is a live str. The buffer has room for `len` more code points, and the copy
     // has written them all before the length takes them in.
@@ -63,7 +63,9 @@ pub fn push_codes(text: &Bound<'_, PyString>, codes: &mut Vec<u32>) -> PyResult<
 
 const CACHE_BITS: u32 = 15;
 /// Tokens of up to this many 8-bit characters are cached, and those of half as many 16-bit ones.
-pub const CACHED_LENGTH: usize = 8;
+const CACHED_LENGTH: usize = 8;
+/// With this after a text, its last token is read like any other.
+pub const PADDING: [u32; CACHED_LENGTH] = [0; _];
 /// How many tokens are sent for together.
 const GROUP: usize = 256;
 
@@ -87,11 +89,7 @@ pub struct Tokens {
 #[inline(always)]
 fn place<S: Simd>(simd: S, codes: &[u32], [start, end]: Span) -> (u64, usize) {
     // Reading a fixed number of characters and masking them takes no branch on the length.
-    let (len, mut spare) = (end - start, [0; CACHED_LENGTH]);
-    let codes = codes[start..].first_chunk().unwrap_or_else(|| {
-        spare[..codes.len() - start].copy_from_slice(&codes[start..]);
-        &spare
-    });
+    let (len, codes) = (end - start, codes[start..].first_chunk().expect("the codes are padded"));
     // Adding one tells NUL from no character.
     let (low, high) = (u32x8::load_array_ref(simd, codes) + 1).split();
     let halves = low.saturating_narrow(high);
@@ -120,7 +118,8 @@ impl Tokens {
         }
     }
 
-    /// Passes on the string of each span of `text`, whose code points are `codes`.
+    /// Passes on the string of each span of `text`, whose code points begin `codes`. At least
+    /// [`PADDING`] follows them.
     #[inline]
     pub fn for_each<'py>(
         &mut self,
