@@ -72,7 +72,9 @@ impl Cutter {
                     first = self.cut_window(model, units, first..stop, &mut scored);
                 }
                 if stop - first > 1 {
-                    if stop > self.prefetched { self.prefetch(model, units, first..stop); }
+                    if stop > self.prefetched {
+                        self.prefetch(model, units, first..stop);
+                    }
                     if !self.decoder.has_room(stop - first) {
                         self.decode_waiting(model, &mut scored);
                     }
