@@ -31,7 +31,11 @@ impl Categorical {
 
     fn checked(states: usize, mut probs: Vec<f64>, normalize: bool) -> Result<Self> {
         check_rows("probs", &mut probs, states, normalize)?;
-        Ok(Self { states, table: Table::new(states, probs), choices: OnceLock::new() })
+        Ok(Self::of_shares(states, probs))
+    }
+
+    fn of_shares(states: usize, probs: Vec<f64>) -> Self {
+        Self { states, table: Table::new(states, probs), choices: OnceLock::new() }
     }
 
     pub(super) fn from_spec(spec: &mut Spec) -> Result<Self> {
@@ -49,7 +53,7 @@ impl Categorical {
     }
 
     /// Calls `visit(steps before, symbols)` for each chunk of `steps`. A missing symbol is `M`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn for_symbols(
         &self,
         data: &Observations,
@@ -57,7 +61,7 @@ impl Categorical {
         steps: Range<usize>,
         mut visit: impl FnMut(usize, &[u32]) -> Result<()>,
     ) -> Result<()> {
-        let count = self.table.symbols() as f64;
+        let count = self.table.symbols();
         let mut room = [MaybeUninit::uninit(); CHUNK];
         let mut first = steps.start;
         while first < steps.end {
@@ -66,12 +70,7 @@ impl Categorical {
             let (symbols, valid) =
                 dispatch!(_simd => decode(data, feature, first, count, &mut room[..chunk.len()]));
             if !valid {
-                data.read(chunk.clone(), 0, |block| {
-                    block.columns(feature..feature + 1).require(
-                        |value| value.is_nan() || is_symbol(value, count),
-                        || format!("a symbol must be a whole number from 0 to {}", count - 1.0),
-                    )
-                })?;
+                refuse(data, feature, chunk.clone(), count as f64)?;
             }
             visit(first - steps.start, symbols)?;
             first = chunk.end;
@@ -113,13 +112,23 @@ fn is_symbol(value: f64, count: f64) -> bool {
     is_whole(value) & (value < count)
 }
 
+#[cold]
+fn refuse(data: &Observations, feature: usize, steps: Range<usize>, count: f64) -> Result<()> {
+    data.read(steps, 0, |block| {
+        block.columns(feature..feature + 1).require(
+            |value| value.is_nan() || is_symbol(value, count),
+            || format!("a symbol must be a whole number from 0 to {}", count - 1.0),
+        )
+    })
+}
+
 /// Fills `room` with symbols, and tells whether each value was one or was missing.
 #[inline(always)]
 fn decode<'a>(
     data: &Observations,
     feature: usize,
     first: usize,
-    count: f64,
+    count: usize,
     room: &'a mut [MaybeUninit<u32>],
 ) -> (&'a [u32], bool) {
     let mut valid = true;
@@ -128,7 +137,12 @@ fn decode<'a>(
         first,
         room,
         #[inline(always)]
-        |value| {
+        |value, integer| {
+            if let Some(integer) = integer {
+                valid &= integer < count as u64;
+                return MaybeUninit::new(integer.min(count as u64) as u32);
+            }
+            let count = count as f64;
             let is_known = is_symbol(value, count);
             valid &= is_known | value.is_nan();
             MaybeUninit::new((if is_known { value } else { count } + WHOLE).to_bits() as u32)
@@ -208,7 +222,7 @@ impl Emission for Categorical {
         let (symbols, width) = (self.table.symbols(), width_for(self.states));
         let count = |state, symbol| statistics.sums[symbol * width + state];
         let probs = estimate_parameter("probs", self.probs(), symbols, update, count);
-        Ok(Estimate::of(Self::new(self.states, probs)?, Vec::new()))
+        Ok(Estimate::of(Self::of_shares(self.states, probs), Vec::new()))
     }
 
     fn free_parameters(&self) -> Vec<(&'static str, usize)> {

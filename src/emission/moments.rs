@@ -6,6 +6,7 @@ use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
+use crate::memory::few_zeros;
 use crate::simd::Tile;
 use crate::simd::math::{dot, load, store, sum, vectors};
 
@@ -30,7 +31,7 @@ const NEGLIGIBLE: f64 = 1e-200;
 impl Moments {
     /// Empty groups, of vectors with `dimension` values.
     pub fn new(groups: usize, dimension: usize) -> Self {
-        Self { dimension, values: vec![0.0; groups * (1 + dimension + dimension * dimension)] }
+        Self { dimension, values: few_zeros(groups * (1 + dimension + dimension * dimension)) }
     }
 
     #[inline(always)]

@@ -30,7 +30,7 @@ macro_rules! numbers {
             start: *const u8,
             stride: isize,
             out: &mut [T],
-            mut map: impl FnMut(f64) -> T,
+            mut map: impl FnMut(f64, Option<u64>) -> T,
         ) {
             match number {
                 $(NumberType::$tag => {
@@ -38,7 +38,8 @@ macro_rules! numbers {
                         for (step, out) in out.iter_mut().enumerate() {
                             // SAFETY: the caller's promise.
                             let value = unsafe { start.offset(step as isize * stride).cast::<$type>().read_unaligned() };
-                            *out = map(value as f64);
+                            let is_integer = !matches!(NumberType::$tag, NumberType::F64 | NumberType::F32);
+                            *out = map(value as f64, is_integer.then_some(value as u64));
                         }
                     };
                     // A constant stride lets the contiguous case vectorise.
@@ -270,17 +271,18 @@ impl<'a> Observations<'a> {
     /// Copies one feature, from step `first` on, unchecked.
     #[inline(always)]
     pub(crate) fn copy(&self, feature: usize, first: usize, out: &mut [f64]) {
-        self.copy_as(feature, first, out, |value| value);
+        self.copy_as(feature, first, out, |value, _| value);
     }
 
-    /// Like [`Self::copy`], passing each value through `map`.
+    /// Like [`Self::copy`], passing each value through `map`. That also gets the bits of an integer,
+    /// with its sign extended.
     #[inline(always)]
     pub(super) fn copy_as<T>(
         &self,
         feature: usize,
         first: usize,
         out: &mut [T],
-        map: impl FnMut(f64) -> T,
+        map: impl FnMut(f64, Option<u64>) -> T,
     ) {
         assert!(feature < self.features && first + out.len() <= self.steps());
         // SAFETY: these positions are inside the array, as just checked.

@@ -89,20 +89,20 @@ pub(crate) fn check_values(
     }
 }
 
-/// Writes the shares of `count(index)` to `new`. The zeros of `old` stay zero, and with under
-/// `least` in all, the row stays as it was.
+/// Turns `counts` into their shares, which need no further check. The zeros of `old` stay zero, and
+/// with under `least` in all, the row stays as it was.
 #[inline(always)]
-pub(crate) fn estimate_row(old: &[f64], least: f64, count: impl Fn(usize) -> f64, new: &mut [f64]) {
-    let mut total = 0.0;
-    for (index, (new, &old)) in new.iter_mut().zip(old).enumerate() {
-        let count = count(index);
-        *new = if (count > 0.0) & (old != 0.0) { count } else { 0.0 };
-        total += *new;
+pub(crate) fn estimate_row(old: &[f64], least: f64, counts: &mut [f64]) {
+    /// Far above any real count, and low enough that no total overflows.
+    const MOST: f64 = 1e290;
+    for (count, &old) in counts.iter_mut().zip(old) {
+        *count = if (*count > 0.0) & (old != 0.0) { count.min(MOST) } else { 0.0 };
     }
+    let total: f64 = counts.iter().sum();
     if total > least {
-        new.iter_mut().for_each(|count| *count /= total);
+        counts.iter_mut().for_each(|count| *count /= total);
     } else {
-        new.copy_from_slice(old);
+        counts.copy_from_slice(old);
     }
 }
 
@@ -114,14 +114,18 @@ pub(crate) fn estimate_parameter(
     update: &Update,
     count: impl Fn(usize, usize) -> f64,
 ) -> Vec<f64> {
-    let (mut values, extra) = (old.to_vec(), update.options.extra_count(name));
-    if !update.options.is_frozen(name) {
-        let (rows, least) =
-            (old.chunks(width).zip(values.chunks_mut(width)), update.least_weight());
-        dispatch!(_simd => for (row, (old, new)) in rows.enumerate() {
-            estimate_row(old, least, |index| count(row, index) + extra(row * width + index), new);
-        });
+    if update.options.is_frozen(name) {
+        return old.to_vec();
     }
+    let mut values = Vec::with_capacity(old.len());
+    for row in 0..old.len() / width {
+        values.extend((0..width).map(|index| count(row, index)));
+    }
+    update.options.add_extra_counts(name, 0.., &mut values);
+    let (rows, least) = (old.chunks(width).zip(values.chunks_mut(width)), update.least_weight());
+    dispatch!(_simd => for (old, counts) in rows {
+        estimate_row(old, least, counts);
+    });
     values
 }
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Moments;
 use crate::Result;
 use crate::error::ensure;
+use crate::memory::few_zeros;
 use crate::simd::dispatch;
 use crate::simd::math::add;
 
@@ -22,7 +23,7 @@ pub struct Statistics {
 impl Statistics {
     /// `count` sums of zero.
     pub fn sums(count: usize) -> Self {
-        Self { sums: vec![0.0; count], ..Self::default() }
+        Self { sums: few_zeros(count), ..Self::default() }
     }
 
     /// Adds `other`, which must come from an emission of the same shape.
@@ -55,14 +56,13 @@ impl Statistics {
         Ok(())
     }
 
-    /// `parts` merged, in order, into the statistics of no data.
-    pub(crate) fn total<'a>(
-        mut empty: Self,
-        parts: impl IntoIterator<Item = &'a Self>,
-    ) -> Result<Self> {
-        parts.into_iter().try_for_each(|part| empty.merge(part))?;
-        empty.require_finite()?;
-        Ok(empty)
+    /// `parts` merged in order, or if there are none, the statistics of no data.
+    pub(crate) fn total(empty: Self, parts: impl IntoIterator<Item = Self>) -> Result<Self> {
+        let mut parts = parts.into_iter();
+        let mut total = parts.next().unwrap_or(empty);
+        parts.try_for_each(|part| total.merge(&part))?;
+        total.require_finite()?;
+        Ok(total)
     }
 
     /// How many numbers they hold.

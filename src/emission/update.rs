@@ -70,8 +70,8 @@ impl UpdateOptions {
         );
         for (name, values) in &self.priors {
             ensure!(
-                !values.is_empty() && values.iter().all(|value| value.is_finite()),
-                "the prior {name} must have finite values"
+                !values.is_empty() && values.iter().all(|value| value.abs() < 1e250),
+                "the prior {name} must have finite values, under 1e250"
             );
         }
         Ok(())
@@ -88,10 +88,20 @@ impl UpdateOptions {
         move |index| values.map_or(0.0, |values| values[index % values.len()])
     }
 
-    /// What is added to the count of each probability of a parameter.
-    pub fn extra_count(&self, name: &str) -> impl Fn(usize) -> f64 {
-        let (pseudocount, prior) = (self.pseudocount, self.prior(name));
-        move |index| pseudocount + prior(index)
+    /// Adds the pseudocount and a parameter's prior to the `counts` of its probabilities at `indices`.
+    #[inline]
+    pub fn add_extra_counts(
+        &self,
+        name: &str,
+        indices: impl Iterator<Item = usize>,
+        counts: &mut [f64],
+    ) {
+        if self.pseudocount != 0.0 || !self.priors.is_empty() {
+            let prior = self.prior(name);
+            for (count, index) in counts.iter_mut().zip(indices) {
+                *count += self.pseudocount + prior(index);
+            }
+        }
     }
 
     /// Whether the likelihood itself is what each step raises.

@@ -47,13 +47,18 @@ impl MarkovChain {
         } else {
             sums.try_for_each(|sum| sum.map(drop))?;
         }
+        Ok(Self::of_shares(start, transition))
+    }
+
+    /// From rows that are known to be probabilities.
+    pub(crate) fn of_shares(start: Vec<f64>, mut transition: Matrix) -> Self {
         // Storing no zeros gives equal chains the same pattern, so that their counts can be added.
         if transition.values().contains(&0.0) {
             transition = Matrix::from_rows(
-                (0..states).map(|row| transition.row(row).filter(|entry| entry.1 > 0.0)),
+                (0..start.len()).map(|row| transition.row(row).filter(|entry| entry.1 > 0.0)),
             );
         }
-        Ok(Self(Arc::new(Inner { chain: Chain::new(start, transition), choices: OnceLock::new() })))
+        Self(Arc::new(Inner { chain: Chain::new(start, transition), choices: OnceLock::new() }))
     }
 
     /// Counts the starts and moves in sequences of states `0..states`. A missing state breaks a
@@ -80,8 +85,8 @@ impl MarkovChain {
             }
             previous = state;
         })?;
-        let (even, mut start) = (vec![(states as f64).recip(); states], vec![0.0; states]);
-        estimate_row(&even, 0.0, |state| starts[state] + pseudocount, &mut start);
+        starts.iter_mut().for_each(|count| *count += pseudocount);
+        estimate_row(&vec![(states as f64).recip(); states], 0.0, &mut starts);
         let rows = moves.into_iter().enumerate().map(|(from, mut row)| {
             (0..states)
                 .filter(|_| pseudocount > 0.0)
@@ -90,7 +95,7 @@ impl MarkovChain {
             row.sort_unstable_by_key(|entry| entry.0);
             if row.is_empty() { vec![(from, 1.0)] } else { row }
         });
-        Self::checked(start, Matrix::from_rows(rows), true)
+        Self::checked(starts, Matrix::from_rows(rows), true)
     }
 
     /// The number of states.

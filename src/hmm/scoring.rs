@@ -49,6 +49,7 @@ impl<'a> Scoring<'a> {
         Ok(())
     }
 
+    #[inline(never)]
     fn fill_from_tiles(&self, steps: Range<usize>, rows: &mut Rows) -> Result<()> {
         let states = self.emission.states();
         self.for_blocks(steps, |first, block| {

@@ -94,10 +94,14 @@ impl Trellis<'_> {
     }
 
     /// Fails, naming the step, if any of the sequences' `totals` is minus infinity.
+    #[inline(always)]
     pub(crate) fn require_possible(&self, totals: &[f64]) -> Result<()> {
-        let Some(index) = totals.iter().position(|&total| total == f64::NEG_INFINITY) else {
-            return Ok(());
-        };
+        let impossible = totals.iter().position(|&total| total == f64::NEG_INFINITY);
+        impossible.map_or(Ok(()), |index| self.name_impossible_step(index))
+    }
+
+    #[cold]
+    fn name_impossible_step(&self, index: usize) -> Result<()> {
         let steps = self.sequence(index);
         let mut fatal = steps.end - 1;
         self.advance(

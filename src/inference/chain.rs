@@ -140,13 +140,20 @@ impl Chain {
         self.transition.layout(direction)
     }
 
-    /// The end weights as a row in `form`, without packing the matrix if they are all one.
+    /// The end weights as a row in `form`, unless they are all one.
+    #[inline(always)]
+    pub(super) fn given_end_row(&self, form: Form) -> Result<Option<&[f64]>> {
+        let row = |_| Ok(&*self.packed(Direction::Backward, form)?.1.first);
+        self.end.as_ref().map(row).transpose()
+    }
+
+    /// The end weights as a row in `form`.
     #[inline(always)]
     pub(super) fn end_row(&self, form: Form) -> Result<&[f64]> {
-        if self.end.is_none() {
-            return Ok(&self.packed(Direction::Forward, form)?.1.flat);
+        match self.given_end_row(form)? {
+            Some(row) => Ok(row),
+            None => Ok(&self.packed(Direction::Forward, form)?.1.flat),
         }
-        Ok(&self.packed(Direction::Backward, form)?.1.first)
     }
 
     /// For each state, the log weight of each move into it.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 use super::advance::Lane;
 use super::edge::{AGREEMENT, Boundary, Edge};
@@ -80,7 +81,7 @@ pub(super) struct Pass<'a, T, Sum> {
 type Consume<'a, T, Sum> = &'a (dyn Fn(Window, &mut Sum, &mut Output<T>) -> Result<()> + Sync);
 
 /// Each job's sum, and each sequence's log weight.
-pub(super) type Outcome<Sum> = (Vec<Sum>, Vec<f64>);
+pub(super) type Outcome<Sum> = (SmallVec<[Sum; 1]>, Vec<f64>);
 
 /// One side of a cut. None if the sequence is impossible anyway.
 struct Seam(Option<(Edge, Vec<f64>)>);
@@ -107,14 +108,25 @@ pub(super) type Edges = FxHashMap<(usize, bool), Edge>;
 
 impl Trellis<'_> {
     /// Runs `pass` over all sequences.
+    #[inline(always)]
     pub(super) fn drive<T: Send, Sum: Default + Send>(
         &self,
         pass: &Pass<T, Sum>,
         out: &mut [T],
     ) -> Result<Outcome<Sum>> {
-        if self.is_small() && self.steps() > 0 {
-            return self.drive_small(pass, out);
+        if self.is_small() {
+            self.drive_small(pass, out)
+        } else {
+            self.drive_large(&Pass { ..*pass }, out)
         }
+    }
+
+    #[inline(never)]
+    fn drive_large<T: Send, Sum: Default + Send>(
+        &self,
+        pass: &Pass<T, Sum>,
+        out: &mut [T],
+    ) -> Result<Outcome<Sum>> {
         if let Some(outcome) = self.drive_plan(self.plan(pass.goal)?, pass, out)? {
             return Ok(outcome);
         }
@@ -123,33 +135,27 @@ impl Trellis<'_> {
             .expect("exact boundaries always fit"))
     }
 
+    #[inline(always)]
     fn drive_small<T, Sum: Default>(
         &self,
         pass: &Pass<T, Sum>,
         values: &mut [T],
     ) -> Result<Outcome<Sum>> {
         self.check_output(values, pass.per_step)?;
-        let (whole, mut sum) = (0..self.steps(), Sum::default());
-        let runs = [Run {
-            steps: whole.clone(),
-            row: 0,
-            from: Boundary::Natural,
-            until: Some(Boundary::Natural),
-        }];
-        let lattice = Lattice::sweep(self, pass.goal, Direction::Forward, &runs)?;
-        let total = lattice.log_scale(whole.clone()) + self.chain.log_scale_of_path(whole.len());
-        let window = Window {
-            lattice,
-            runs: &runs,
-            pieces: &[Piece::new(whole.clone(), 0, &whole)],
-            verdicts: &mut Vec::new(),
-        };
-        (pass.consume)(
-            window,
-            &mut sum,
-            &mut Output { values, first: 0, per_step: pass.per_step },
+        let mut sum = Sum::default();
+        let total = Lattice::sweep_whole(
+            self,
+            pass.goal,
+            #[inline(always)]
+            |lattice, runs| {
+                let (total, whole) = (self.total_of_whole(&lattice), &runs[0].steps);
+                let pieces = &[Piece::new(whole.clone(), 0, whole)];
+                let window = Window { lattice, runs, pieces, verdicts: &mut Vec::new() };
+                let output = &mut Output { values, first: 0, per_step: pass.per_step };
+                (pass.consume)(window, &mut sum, output).map(|()| total)
+            },
         )?;
-        Ok((vec![sum], vec![total]))
+        Ok((smallvec![sum], vec![total]))
     }
 
     /// None if the seams do not fit with any reasonable margin.

@@ -77,20 +77,51 @@ pub(super) struct Parts<'a> {
 
 impl Lattice {
     /// Scores and sweeps `runs`, whose rows ascend, in the fastest form that is exact for them.
-    #[inline(always)]
     pub fn sweep(
         trellis: &Trellis,
         goal: Goal,
         direction: Direction,
         runs: &[Run],
     ) -> Result<Self> {
-        for &form in trellis.forms(goal) {
+        Self::sweep_in(trellis, trellis.forms(goal), direction, runs)
+    }
+
+    #[inline(never)]
+    fn sweep_in(
+        trellis: &Trellis,
+        forms: &[Form],
+        direction: Direction,
+        runs: &[Run],
+    ) -> Result<Self> {
+        for &form in forms {
             let mut lattice = Self::scored(trellis, form, direction, runs)?;
             if lattice.run(trellis, direction, runs)? {
                 return Ok(lattice);
             }
         }
         unreachable!("the last form is always exact")
+    }
+
+    /// Sweeps the only sequence forward, whole, and passes it on. At four states or fewer, setting
+    /// up costs more than a short recursion, so that case is compiled apart, with its sizes known.
+    #[inline(always)]
+    pub fn sweep_whole<T>(
+        trellis: &Trellis,
+        goal: Goal,
+        then: impl FnOnce(Self, &[Run; 1]) -> Result<T>,
+    ) -> Result<T> {
+        let (from, until) = (Boundary::Natural, Some(Boundary::Natural));
+        let steps = trellis.steps();
+        let whole = || [Run { steps: 0..steps, row: 0, from, until }];
+        let (mut forms, fastest) = (trellis.forms(goal), goal.fastest_form());
+        if trellis.chain.width() == 4 && forms[0] == fastest {
+            let mut lattice = Self::scored(trellis, fastest, Direction::Forward, &whole())?;
+            if lattice.run(trellis, Direction::Forward, &whole())? {
+                return then(lattice, &whole());
+            }
+            forms = &forms[1..];
+        }
+        then(Self::sweep_in(trellis, forms, Direction::Forward, &whole())?, &whole())
     }
 
     /// Scores `runs`, without sweeping them.
@@ -102,14 +133,14 @@ impl Lattice {
         runs: &[Run],
     ) -> Result<Self> {
         let rows = runs.last().map_or(0, |run| run.swept(direction).end);
-        let stride = trellis.chain.width() * form.planes();
+        let (states, stride) = (trellis.chain.states(), trellis.chain.width() * form.planes());
         let space = Scratch::new((rows + SLACK) * (2 * stride + 1) + 2 * LOCKSTEP * stride)?;
-        let mut lattice = Self { form, states: trellis.chain.states(), stride, rows, space };
+        let mut lattice = Self { form, states, stride, rows, space };
         lattice.score(trellis, direction, runs)?;
         Ok(lattice)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn parts(&mut self) -> Parts<'_> {
         let size = (self.rows + SLACK) * self.stride;
         let (scores, rest) = self.space.split_at_mut(size);
@@ -118,6 +149,7 @@ impl Lattice {
         Parts { scores, predicted, spare, offsets }
     }
 
+    #[inline(always)]
     fn score(&mut self, trellis: &Trellis, direction: Direction, runs: &[Run]) -> Result<()> {
         let (form, states, stride) = (self.form, self.states, self.stride);
         let Parts { scores, offsets, .. } = self.parts();
@@ -136,6 +168,7 @@ impl Lattice {
         Ok(())
     }
 
+    #[inline(always)]
     fn run(&mut self, trellis: &Trellis, direction: Direction, runs: &[Run]) -> Result<bool> {
         let (form, stride) = (self.form, self.stride);
         let (layout, packed) = trellis.chain.packed(direction, form)?;
@@ -159,32 +192,35 @@ impl Lattice {
             predicted,
             spare,
         };
-        Ok(sweep.run(&mut runs.iter().map(|run| run.swept(direction)))
-            && self.close(trellis, runs)?)
+        Ok(sweep.run(runs.iter().map(|run| run.swept(direction)))
+            && self.close(trellis, &packed.flat, runs)?)
     }
 
     /// Weighs each closed run's last step, which leaves its total in that step's offset and makes
     /// a scaled row total one. False if the scaled form cannot be trusted with such a total.
-    fn close(&mut self, trellis: &Trellis, runs: &[Run]) -> Result<bool> {
-        let (form, states, stride) = (self.form, self.states, self.stride);
+    #[inline(always)]
+    fn close(&mut self, trellis: &Trellis, flat: &[f64], runs: &[Run]) -> Result<bool> {
+        let (form, stride) = (self.form, self.stride);
+        // The padding weighs nothing.
+        let width = stride / form.planes();
         if runs.iter().all(|run| run.until.is_none()) {
             return Ok(true);
         }
-        let natural = trellis.chain.end_row(form)?;
-        let flat = &trellis.chain.packed(Direction::Forward, form)?.1.flat;
+        let natural = trellis.chain.given_end_row(form)?.unwrap_or(flat);
         let Parts { scores, predicted, spare, offsets } = self.parts();
         for run in runs {
             let Some(until) = run.until else { continue };
             let last = run.rows().end - 1;
             let end = until.row(form, natural, flat, &mut spare[..stride]);
+            let end = &end[..stride];
             let (before, scores) =
                 (&predicted[last * stride..][..stride], &mut scores[last * stride..][..stride]);
             if form != Form::Scaled {
-                offsets[last] += form.log_total([before, scores, end], states);
+                offsets[last] += form.log_total([before, scores, end], width);
                 continue;
             }
             let total: f64 =
-                before[..states].iter().zip(&*scores).zip(end).map(|((a, b), c)| a * b * c).sum();
+                before.iter().zip(&*scores).zip(end).map(|((a, b), c)| a * b * c).sum();
             if total < EXACT_ABOVE {
                 return Ok(false);
             }

@@ -29,12 +29,24 @@ impl Trellis<'_> {
         if !self.is_small() {
             return self.planned_likelihood();
         }
-        let whole = self.sequence(0);
-        Ok(vec![self.conclude(&whole, &Lane::new(whole.clone(), None), Boundary::Natural)?])
+        let total = Lattice::sweep_whole(
+            self,
+            Goal::Sum,
+            #[inline(always)]
+            |lattice, _| Ok(self.total_of_whole(&lattice)),
+        )?;
+        Ok(vec![total])
     }
 
+    /// The log weight of the only sequence, which `lattice` has swept whole.
+    #[inline(always)]
+    pub(super) fn total_of_whole(&self, lattice: &Lattice) -> f64 {
+        lattice.log_scale(0..lattice.rows) + self.chain.log_scale_of_path(lattice.rows)
+    }
+
+    #[inline(never)]
     fn planned_likelihood(&self) -> Result<Vec<f64>> {
-        if self.steps() < 512 * self.sequences() && self.sequences() > 1 {
+        if self.steps() == 0 || (self.steps() < 512 * self.sequences() && self.sequences() > 1) {
             let pass = Pass::<(), ()> {
                 goal: Goal::Sum,
                 two_way: false,

@@ -214,6 +214,7 @@ impl Matrix {
 
     /// Whether no stored transition leads to a lower state.
     pub fn is_left_right(&self) -> bool {
-        (0..self.size()).all(|row| self.row(row).next().is_none_or(|(column, _)| column >= row))
+        let lowest = |row| self.columns()[self.span(row)].first();
+        (1..self.size()).all(|row| lowest(row).is_none_or(|&column| column as usize >= row))
     }
 }

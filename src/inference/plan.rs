@@ -79,11 +79,12 @@ impl Trellis<'_> {
             && self.longest * self.step_cost() > 8_000
     }
 
-    /// Whether there is one sequence, too short to be worth a plan.
-    #[inline]
+    /// Whether there is one sequence, not empty, but too short to be worth a plan.
+    #[inline(always)]
     pub(super) fn is_small(&self) -> bool {
         self.sequences() == 1
-            && (self.steps() < 128 || (self.steps() <= self.cached_rows() && !self.is_unbalanced()))
+            && ((1..128).contains(&self.longest)
+                || ((128..=self.cached_rows()).contains(&self.longest) && !self.is_unbalanced()))
     }
 
     /// The plan for passes that keep their pieces in memory.

@@ -93,15 +93,17 @@ impl Rows<'_> {
     }
 
     /// Pushes the row of `table` for each of `symbols`.
+    #[inline(always)]
     pub fn push_table(&mut self, table: &Table, symbols: &[u32]) -> Result<()> {
         let stride = width_for(self.states) * self.form.planes();
         let (table, rows) = (table.rows(self.form)?, &mut self.values[self.next * stride..]);
+        let offsets = &mut self.offsets[self.next..][..symbols.len()];
         dispatch!(_simd => match stride {
             4 => copy_rows::<4>(table, 1, symbols, rows),
             8 => copy_rows::<8>(table, 1, symbols, rows),
             _ => copy_rows::<8>(table, stride / 8, symbols, rows),
         });
-        self.offsets[self.next..][..symbols.len()].fill(0.0);
+        offsets.fill(0.0);
         self.next += symbols.len();
         Ok(())
     }

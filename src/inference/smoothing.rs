@@ -82,7 +82,7 @@ impl Smoothed {
             predicted: &mut gamma,
             spare,
         }
-        .run(&mut runs.iter().map(Run::rows));
+        .run(runs.iter().map(Run::rows));
         let mut join = |rows: Range<usize>, weight| {
             let at = rows.start * stride..rows.end * stride;
             combine(
@@ -173,6 +173,7 @@ fn moving_rows(run: &Run, piece: &Piece) -> Range<usize> {
 
 impl Posterior<'_> {
     /// Copies the rows into `out`, without their padding.
+    #[inline(always)]
     fn write(&self, out: &mut [f64]) {
         fn copy<const STATES: usize>(rows: &[f64], stride: usize, out: &mut [f64]) {
             for (out, row) in
@@ -203,6 +204,7 @@ struct Tally<Sum> {
 
 impl Trellis<'_> {
     /// Runs a pass that sums over paths and writes `per_step` values a step.
+    #[inline(always)]
     fn write(
         &self,
         two_way: bool,
@@ -237,13 +239,19 @@ impl Trellis<'_> {
 
     /// Writes each state's probability given its whole sequence. Returns each sequence's log weight.
     pub fn posterior(&self, out: &mut [f64]) -> Result<Vec<f64>> {
-        self.write(true, self.chain.states(), out, |window, out| {
-            let (smoothed, kept) = Smoothed::of(self.chain, window, None)?;
-            kept.iter().for_each(|&(ref steps, row)| {
-                smoothed.posterior(steps.clone(), row).write(out.at(steps))
-            });
-            Ok(())
-        })
+        self.write(
+            true,
+            self.chain.states(),
+            out,
+            #[inline(always)]
+            |window, out| {
+                let (smoothed, kept) = Smoothed::of(self.chain, window, None)?;
+                kept.iter().for_each(|&(ref steps, row)| {
+                    smoothed.posterior(steps.clone(), row).write(out.at(steps))
+                });
+                Ok(())
+            },
+        )
     }
 
     /// Writes, for each step, the matrix of probabilities of its state and the next step's. The
@@ -327,20 +335,20 @@ impl Trellis<'_> {
         )?;
         self.require_possible(&log_likelihoods)?;
         let slots = &self.chain.layout(Forward)?.slots;
-        let mut sums = Expectations {
-            log_likelihoods,
-            start: vec![0.0; states],
-            transitions: vec![0.0; slots.len()],
-            parts: Vec::new(),
-        };
+        let (mut start, mut transitions) = (Vec::new(), Vec::new());
+        let mut parts = Vec::with_capacity(tallies.len());
         for tally in tallies {
-            add(&mut sums.start, &tally.start);
-            sums.transitions
-                .iter_mut()
-                .zip(slots)
-                .for_each(|(total, &slot)| *total += tally.moves[slot]);
-            sums.parts.push(tally.sum);
+            let moves = slots.iter().map(|&slot| tally.moves[slot]);
+            if parts.is_empty() {
+                (start, transitions) = (tally.start, moves.collect());
+            } else {
+                add(&mut start, &tally.start);
+                transitions.iter_mut().zip(moves).for_each(|(total, count)| *total += count);
+            }
+            parts.push(tally.sum);
         }
-        Ok(sums)
+        start.resize(states, 0.0);
+        transitions.resize(slots.len(), 0.0);
+        Ok(Expectations { log_likelihoods, start, transitions, parts })
     }
 }

@@ -32,13 +32,28 @@ pub(super) enum Goal {
     Best,
 }
 
+impl Goal {
+    /// The form that suits most chains.
+    #[inline(always)]
+    pub fn fastest_form(self) -> Form {
+        match self {
+            Self::Sum => Form::Scaled,
+            Self::EveryState => Form::Wide,
+            Self::Best => Form::Log,
+        }
+    }
+}
+
 impl<'a> Trellis<'a> {
     /// Sequence `k` has the steps `bounds[k]..bounds[k + 1]`.
     ///
     /// # Panics
     /// If `bounds` does not rise from zero.
-    #[inline]
+    #[inline(always)]
     pub fn new(chain: &'a Chain, scores: &'a dyn Scores, bounds: &'a [usize]) -> Self {
+        if let &[0, longest] = bounds {
+            return Self { chain, scores, bounds, longest };
+        }
         assert!(bounds.first() == Some(&0) && bounds.is_sorted(), "bounds must rise from zero");
         let longest = bounds.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap_or(0);
         Self { chain, scores, bounds, longest }

@@ -15,11 +15,11 @@ use crate::memory::Scratch;
 use crate::{Result, interrupt, parallel};
 
 /// The best state at a run's last step. The `end` weights count only where the sequence ends.
-#[inline]
+#[inline(always)]
 fn last_state(lattice: &Lattice, run: &Run, end: &[f64]) -> usize {
     let row = run.rows().end - 1;
     let ends = matches!(run.until, Some(Boundary::Natural));
-    let terms = lattice.predicted(row)[..lattice.states].iter().zip(lattice.scores(row)).zip(end);
+    let terms = lattice.predicted(row).iter().zip(lattice.scores(row)).zip(&end[..lattice.stride]);
     first_best(terms.map(|((before, score), end)| before + score + if ends { *end } else { 0.0 }))
 }
 
@@ -28,13 +28,39 @@ impl Trellis<'_> {
     /// state, working from the last step back.
     pub fn viterbi(&self, path: &mut [usize]) -> Result<Vec<f64>> {
         self.check_output(path, 1)?;
-        let totals = if self.suits_lanes() {
+        let totals = if self.is_small() {
+            self.decode_whole(path)
+        } else if self.suits_lanes() {
             self.decode_abreast(path)
         } else {
             self.decode_in_pieces(path)
         }?;
         self.require_possible(&totals)?;
         Ok(totals)
+    }
+
+    #[inline(always)]
+    fn decode_whole(&self, path: &mut [usize]) -> Result<Vec<f64>> {
+        let total = Lattice::sweep_whole(
+            self,
+            Goal::Best,
+            #[inline(always)]
+            |mut lattice, runs| {
+                self.trace(&mut lattice, runs, path).map(|()| self.total_of_whole(&lattice))
+            },
+        )?;
+        Ok(vec![total])
+    }
+
+    /// Fills `path` with a state for each row of the closed `runs`.
+    #[inline(always)]
+    fn trace(&self, lattice: &mut Lattice, runs: &[Run], path: &mut [usize]) -> Result<()> {
+        let end = self.chain.end_row(Form::Log)?;
+        for run in runs {
+            path[run.rows().end - 1] = last_state(lattice, run, end);
+        }
+        let Parts { predicted, scores, .. } = lattice.parts();
+        trace_back(self.chain, predicted, scores, runs.iter().map(Run::rows), path)
     }
 
     /// Whether there are few states, and short sequences enough to keep half the lanes busy.
@@ -46,6 +72,7 @@ impl Trellis<'_> {
             && self.longest * self.sequences().max(ABREAST) < 2 * self.steps()
     }
 
+    #[inline(never)]
     fn decode_abreast(&self, path: &mut [usize]) -> Result<Vec<f64>> {
         let (packed, end) =
             (self.chain.packed(Forward, Form::Log)?.1, self.chain.end_row(Form::Log)?);
@@ -95,6 +122,7 @@ impl Trellis<'_> {
         Lattice::scored(self, Form::Log, Forward, &[run])
     }
 
+    #[inline(never)]
     fn decode_in_pieces(&self, path: &mut [usize]) -> Result<Vec<f64>> {
         let pass = Pass {
             goal: Goal::Best,
@@ -103,12 +131,10 @@ impl Trellis<'_> {
             sum_size: 0,
             consume: &|window, (), out| self.decode(window, out),
         };
-        let outcome = match (!self.is_small()).then(|| self.plan(Goal::Best)).transpose()? {
-            None => Some(self.drive::<usize, ()>(&pass, path)?),
-            Some(plan) if plan.margin.is_some() || self.longest <= plan.piece => {
-                self.drive_plan(plan, &pass, path)?
-            }
-            Some(_) => None,
+        let plan = self.plan(Goal::Best)?;
+        let outcome = match plan.margin.is_some() || self.longest <= plan.piece {
+            true => self.drive_plan(plan, &pass, path)?,
+            false => None,
         };
         match outcome {
             Some((_, totals)) => Ok(totals),
@@ -126,14 +152,8 @@ impl Trellis<'_> {
 
     fn decode(&self, window: Window, out: &mut Output<usize>) -> Result<()> {
         let Window { mut lattice, runs, pieces, verdicts } = window;
-        let (rows, end) = (lattice.rows, self.chain.end_row(Form::Log)?);
-        let mut trace = |path: &mut [usize]| {
-            for run in runs {
-                path[run.rows().end - 1] = last_state(&lattice, run, end);
-            }
-            let Parts { predicted, scores, .. } = lattice.parts();
-            trace_back(self.chain, predicted, scores, &mut runs.iter().map(Run::rows), path)
-        };
+        let rows = lattice.rows;
+        let mut trace = |path: &mut [usize]| self.trace(&mut lattice, runs, path);
         if !pieces.iter().any(Piece::is_cut) {
             // With no margins, the rows are the steps.
             return trace(out.at(&(pieces[0].keep.start..pieces[0].keep.start + rows)));
@@ -189,7 +209,7 @@ impl Trellis<'_> {
                     self.chain,
                     parts.predicted,
                     parts.scores,
-                    &mut std::iter::once(run.rows()),
+                    std::iter::once(run.rows()),
                     &mut path,
                 )?;
                 out[keep.start - whole.start..keep.end - whole.start]

@@ -1,5 +1,7 @@
 //! The E-step: what a model expects of the hidden states, summed over the data.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
@@ -131,7 +133,7 @@ impl Counts {
             log_likelihood: weighted_total(data, &sums.log_likelihoods),
             steps: data.steps(),
             weight: weight_of(data),
-            statistics: Statistics::total(empty, sums.parts.iter().flatten())?,
+            statistics: Statistics::total(empty, sums.parts.into_iter().flatten())?,
             start: sums.start,
             transitions: sums.transitions,
             occupancy,
@@ -175,7 +177,10 @@ impl Counts {
                 && (self.scales.len() == model.emission().features() || self.weight == 0.0),
             "these counts come from a model with different states, transitions or features"
         );
-        self.statistics.require_shape_of(&model.emission().statistics())?;
+        if !self.origin.0.as_ref().is_some_and(|own| Arc::ptr_eq(own.emission(), model.emission()))
+        {
+            self.statistics.require_shape_of(&model.emission().statistics())?;
+        }
         self.statistics.require_finite()
     }
 

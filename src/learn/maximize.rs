@@ -45,38 +45,33 @@ pub(super) fn estimate_chain(
 ) -> Result<MarkovChain> {
     let (options, states) = (update.options, old.states());
     let (old_start, old, least) = (old.start(), old.transition(), update.least_weight());
-    let (extra_start, extra_move) =
-        (options.extra_count("start"), options.extra_count("transition"));
-    let start_count = |state: usize| starts[state] + extra_start(state);
-    let move_count =
-        |from: usize, at: usize| moves[at] + extra_move(from * states + old.columns()[at] as usize);
+    let (mut start, mut moves) = (starts.to_vec(), moves.to_vec());
+    options.add_extra_counts("start", 0.., &mut start);
+    let places = old.entries().map(|(from, to, _)| from * states + to);
+    options.add_extra_counts("transition", places, &mut moves);
     let matrix = if options.is_frozen("transition") {
         old.clone()
     } else if options.stationary {
-        let starts: Vec<f64> = (0..states).map(start_count).collect();
-        let moves = old.entries().enumerate().map(|(at, (from, ..))| move_count(from, at));
-        estimate_stationary(old.clone(), &starts, &moves.collect::<Vec<_>>(), least)?
+        estimate_stationary(old.clone(), &start, &moves, least)?
     } else {
-        estimate_rows(old, least, move_count)
+        estimate_rows(old, least, moves)
     };
-    let mut start = old_start.to_vec();
     if options.stationary {
-        start = Stationary::of(&matrix)?.shares;
-    } else if !options.is_frozen("start") {
-        estimate_row(old_start, least, start_count, &mut start);
+        return MarkovChain::new(Stationary::of(&matrix)?.shares, matrix);
+    } else if options.is_frozen("start") {
+        start.copy_from_slice(old_start);
+    } else {
+        estimate_row(old_start, least, &mut start);
     }
-    MarkovChain::new(start, matrix)
+    Ok(MarkovChain::of_shares(start, matrix))
 }
 
-/// Each row as the shares of `count(row, position)`.
-fn estimate_rows(old: &Matrix, least: f64, count: impl Fn(usize, usize) -> f64) -> Matrix {
-    let mut values = old.values().to_vec();
+/// Each row as the shares of the `counts` of its stored moves.
+fn estimate_rows(old: &Matrix, least: f64, mut counts: Vec<f64>) -> Matrix {
     dispatch!(_simd => for row in 0..old.size() {
-        let span = old.span(row);
-        let count = |index| count(row, span.start + index);
-        estimate_row(&old.values()[span.clone()], least, count, &mut values[span.clone()]);
+        estimate_row(&old.values()[old.span(row)], least, &mut counts[old.span(row)]);
     });
-    old.with_values(values)
+    old.with_values(counts)
 }
 
 /// Maximises `Σ moves ln A + Σ starts ln δ(A)`, where δ is the stationary distribution.
@@ -100,12 +95,10 @@ fn estimate_stationary(
     for _ in 0..200 {
         let gains = solved.sensitivity(starts);
         let floor = gains.iter().copied().fold(f64::INFINITY, f64::min);
-        let pull = |row: usize, at: usize| {
-            matrix.values()[at]
-                * solved.shares[row]
-                * (gains[matrix.columns()[at] as usize] - floor)
-        };
-        let target = estimate_rows(&matrix, least, |row, at| moves[at] + pull(row, at));
+        let pulled = matrix.entries().zip(moves).map(|((from, to, value), count)| {
+            count + value * solved.shares[from] * (gains[to] - floor)
+        });
+        let target = estimate_rows(&matrix, least, pulled.collect());
         let better = (0..20).find_map(|halvings| {
             let share = 0.5f64.powi(halvings);
             let blend = matrix

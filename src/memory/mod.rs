@@ -14,12 +14,27 @@ use crate::{Error, Result};
 pub(crate) use pages::make_room;
 
 /// A zeroed array with the product of `shape` entries. `what` names it in the error.
+#[inline]
 pub fn zeros<T: Zeroable>(shape: &[usize], what: &str) -> Result<Vec<T>> {
     shape
         .iter()
         .try_fold(1usize, |count, &side| count.checked_mul(side))
-        .and_then(|count| bytemuck::try_zeroed_vec(count).ok())
+        .and_then(|count| match count.saturating_mul(size_of::<T>()) <= SMALL_BYTES {
+            true => Some(few_zeros(count)),
+            false => bytemuck::try_zeroed_vec(count).ok(),
+        })
         .ok_or_else(|| too_large::<T>(shape, what))
+}
+
+const SMALL_BYTES: usize = 1024;
+
+/// As `vec![0; count]`, which calls `calloc`. In glibc that passes by the cache of small blocks.
+#[inline]
+pub(crate) fn few_zeros<T: Zeroable>(count: usize) -> Vec<T> {
+    // The compiler would otherwise make a `calloc` of it again.
+    let mut items = std::hint::black_box(Vec::with_capacity(count));
+    items.resize_with(count, T::zeroed);
+    items
 }
 
 fn too_large<T>(shape: &[usize], what: &str) -> Error {

@@ -15,6 +15,13 @@ pub(super) enum Turn {
 /// A busy lane's row, and the steps that it has left.
 type Lane = Option<(usize, usize)>;
 
+/// The row that a run is covered from, and how many steps that takes. It must lie within `rows` rows.
+#[inline(always)]
+pub(super) fn extent(run: Range<usize>, direction: Direction, rows: usize) -> (usize, usize) {
+    assert!(run.start < run.end && run.end <= rows);
+    (if direction == Direction::Forward { run.start } else { run.end - 1 }, run.len() - 1)
+}
+
 /// Covers each run from its first row (or, backward, its last) to its other end. A lane that
 /// finishes takes the next run, so ragged runs keep all lanes busy until the last few.
 pub(super) struct Schedule<I> {
@@ -42,8 +49,7 @@ impl<I: Iterator<Item = Range<usize>>> Iterator for Schedule<I> {
         // Whole loops over the lanes unroll, which keeps them in registers.
         for lane in self.lanes.iter_mut().filter(|lane| lane.is_none()) {
             let Some(run) = self.runs.next() else { break };
-            assert!(run.start < run.end && run.end <= self.rows);
-            *lane = Some((if forward { run.start } else { run.end - 1 }, run.len() - 1));
+            *lane = Some(extent(run, self.direction, self.rows));
         }
         let advance = |lane: &mut Lane, steps: usize| {
             let (row, left) = lane.unwrap_or_default();

@@ -12,7 +12,7 @@ use fearless_simd::{f64x4, f64x8};
 
 use super::LOCKSTEP;
 use super::arithmetic::{Arithmetic, MaxPlus, Numbers, Scaled, Wide};
-use super::schedule::{Schedule, Turn};
+use super::schedule::{Schedule, Turn, extent};
 use super::transitions::{Dense, Listed, Transitions};
 use crate::inference::chain::Packed;
 use crate::inference::form::{Extended, Form, pow2};
@@ -54,7 +54,33 @@ type Runs<'a> = &'a mut dyn Iterator<Item = Range<usize>>;
 
 impl Sweep<'_> {
     /// Runs the recursion over each run of rows. False means that the scaled form lost a state.
-    pub fn run(&mut self, runs: Runs) -> bool {
+    #[inline(always)]
+    pub fn run(&mut self, mut runs: impl ExactSizeIterator<Item = Range<usize>>) -> bool {
+        if runs.len() == 1 && self.layout.width == 4 && self.form != Form::Wide {
+            let run = runs.next().unwrap_or_default();
+            return match (self.form, self.layout.dense_depth) {
+                (Form::Scaled, Some(2)) => self.only_run::<Scaled, 2>(run),
+                (Form::Scaled, _) => self.only_run::<Scaled, 4>(run),
+                (_, Some(2)) => self.only_run::<MaxPlus, 2>(run),
+                _ => self.only_run::<MaxPlus, 4>(run),
+            };
+        }
+        self.scheduled(&mut runs)
+    }
+
+    /// At four states or fewer, a schedule costs as much as a dozen steps.
+    #[inline(always)]
+    fn only_run<A: Arithmetic, const DEPTH: usize>(&mut self, run: Range<usize>) -> bool {
+        dispatch!(simd => {
+            let matrix = Dense::<DEPTH>::new(self.layout, &self.packed.weights);
+            let (row, steps) = extent(run, self.direction, self.checked_rows::<A, _>(&matrix, 4));
+            // SAFETY: the run stays within the rows, and the sizes have been checked.
+            unsafe { self.steps::<_, f64x4<_>, A, _, 1>(simd, &matrix, [row], steps) }
+        })
+    }
+
+    #[inline(never)]
+    fn scheduled(&mut self, runs: Runs) -> bool {
         match (self.form, self.layout.dense_depth) {
             (Form::Scaled, _) => self.any_shape::<Scaled>(runs),
             (Form::Log, _) => self.any_shape::<MaxPlus>(runs),
@@ -93,6 +119,18 @@ impl Sweep<'_> {
         dispatch!(simd => self.all_runs::<_, f64x8<_>, A, _>(simd, &matrix, runs))
     }
 
+    /// Checks the sizes that [`Self::steps`] relies on, and returns how many rows there are.
+    #[inline(always)]
+    fn checked_rows<A: Arithmetic, M: Transitions>(&self, matrix: &M, lanes: usize) -> usize {
+        let stride = matrix.width() * A::PLANES;
+        assert!(lanes == self.layout.lanes() && self.packed.flat.len() == stride);
+        assert!(self.packed.weights.len() == self.layout.sources.len() * lanes * A::PLANES);
+        assert!(
+            self.spare.len() >= 2 * LOCKSTEP * stride && (!M::IS_NARROW || matrix.width() == lanes)
+        );
+        self.scores.len().min(self.predicted.len()) / stride
+    }
+
     #[inline(always)]
     fn all_runs<S: Simd, V: Vector<S>, A: Arithmetic, M: Transitions>(
         &mut self,
@@ -100,21 +138,14 @@ impl Sweep<'_> {
         matrix: &M,
         runs: Runs,
     ) -> bool {
-        let stride = matrix.width() * A::PLANES;
-        assert!(V::LEN == self.layout.lanes() && self.packed.flat.len() == stride);
-        assert_eq!(self.packed.weights.len(), self.layout.sources.len() * V::LEN * A::PLANES);
-        assert!(
-            self.spare.len() >= 2 * LOCKSTEP * stride
-                && (!M::IS_NARROW || matrix.width() == V::LEN)
-        );
-        let rows = self.scores.len().min(self.predicted.len()) / stride;
+        let rows = self.checked_rows::<A, M>(matrix, V::LEN);
         let longest = if A::FORM == Form::Wide {
             Wide::steps_between_tidying(self.layout.states)
         } else {
             usize::MAX
         };
         for turn in Schedule::new(runs, self.direction, rows, longest) {
-            // SAFETY: the schedule stays within `rows`, and the sizes were checked above.
+            // SAFETY: the schedule stays within `rows`, and the sizes have been checked.
             let exact = unsafe {
                 match turn {
                     Turn::Together(rows, steps) => {

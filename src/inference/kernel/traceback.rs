@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x4, f64x8};
 
-use super::schedule::{Schedule, Turn};
+use super::schedule::{Schedule, Turn, extent};
 use crate::Result;
 use crate::inference::chain::Chain;
 use crate::inference::form::Form;
@@ -18,7 +18,7 @@ use crate::simd::math::Vector;
 pub(super) const TIE: f64 = 4e-12;
 
 /// The lowest index whose value ties with the largest.
-#[inline]
+#[inline(always)]
 pub(in crate::inference) fn first_best(
     values: impl DoubleEndedIterator<Item = f64> + ExactSizeIterator + Clone,
 ) -> usize {
@@ -32,16 +32,35 @@ pub(in crate::inference) fn first_best(
 }
 
 /// Fills `path` over each run of rows, from the state that it already holds at the run's last row.
+#[inline(always)]
 pub(in crate::inference) fn trace_back(
     chain: &Chain,
     predicted: &[f64],
     scores: &[f64],
+    mut runs: impl ExactSizeIterator<Item = Range<usize>>,
+    path: &mut [usize],
+) -> Result<()> {
+    let rows = Rows { predicted, scores, width: chain.width() };
+    assert!(path.len() * rows.width <= predicted.len().min(scores.len()));
+    if runs.len() == 1 && rows.width == 4 && !chain.is_left_right() {
+        let (row, steps) = extent(runs.next().unwrap_or_default(), Direction::Backward, path.len());
+        let weights = &*chain.packed(Direction::Backward, Form::Log)?.1.weights;
+        let dense = Dense::<4> { rows, weights, depth: weights.len() / 4 };
+        dispatch!(simd => walk(simd, &dense, [row], steps, path));
+        return Ok(());
+    }
+    trace_on_schedule(chain, rows, &mut runs, path)
+}
+
+/// `rows` has a row for each of `path`.
+#[inline(never)]
+fn trace_on_schedule(
+    chain: &Chain,
+    rows: Rows,
     runs: &mut dyn Iterator<Item = Range<usize>>,
     path: &mut [usize],
 ) -> Result<()> {
     let schedule = Schedule::new(runs, Direction::Backward, path.len(), usize::MAX);
-    let rows = Rows { predicted, scores, width: chain.width() };
-    assert!(path.len() * rows.width <= predicted.len().min(scores.len()));
     let stays = chain.is_left_right();
     let Some(depth) = chain.layout(Direction::Backward)?.dense_depth else {
         follow((), &Sparse { rows, incoming: chain.incoming()? }, schedule, stays, path);

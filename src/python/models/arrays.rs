@@ -12,11 +12,9 @@ use pyo3::types::PyInt;
 
 use crate::emission::{NumberType, Observations};
 
-/// The nanoseconds of work from which a call releases the GIL.
-const LARGE: usize = 20_000;
-
-pub(super) fn is_large(steps: usize, step_cost: usize) -> bool {
-    steps.saturating_mul(step_cost) > LARGE
+/// From how many steps of this many nanoseconds a call releases the GIL.
+pub(super) fn large_at(step_cost: usize) -> usize {
+    20_000 / step_cost + 1
 }
 
 /// A copy of an array's values, row by row, which no other thread can change.

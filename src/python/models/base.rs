@@ -12,7 +12,7 @@ use pyo3::{PyTraverseError, PyVisit, intern};
 use super::arrays::{Data, Sizes};
 use super::counts::PyCounts;
 use super::learn::PyUpdate;
-use super::model::{PyModel, run_on};
+use super::model::PyModel;
 use super::naming::Naming;
 use super::results::{SAMPLE, SCORED_PATH};
 use crate::Result;
@@ -39,7 +39,7 @@ impl ModelBase {
 
     #[inline]
     fn model(&self) -> PyResult<&Hmm> {
-        Ok(&self.parts()?.0.0)
+        Ok(&self.parts()?.0.hmm)
     }
 
     /// Calls `work` with `x` as the core reads it.
@@ -179,9 +179,9 @@ impl ModelBase {
         labels: Option<&Object<'py>>,
         weights: Option<&Object<'py>>,
     ) -> PyResult<PyCounts> {
-        let (py, model) = (slf.py(), slf.get().model()?);
+        let (py, model) = (slf.py(), slf.get().parts()?.0);
         let expect = |data: &Observations| {
-            run_on(py, model, 4 * data.steps(), || Counts::expect(model, data))
+            model.run(py, 4 * data.steps(), || Counts::expect(&model.hmm, data))
         };
         let counts = if labels.or(weights).is_some() {
             let data = slf.call_method1(intern!(py, "_data"), (x, labels, weights))?;
@@ -212,6 +212,6 @@ impl ModelBase {
             None => (slf.clone(), UpdateOptions::default()),
         };
         let new = learn::maximize(old.get().model()?, &counts.counts, &options)?;
-        Self::_with(slf, Py::new(py, PyModel(new))?)
+        Self::_with(slf, Py::new(py, PyModel::from(new))?)
     }
 }

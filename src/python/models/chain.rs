@@ -3,7 +3,7 @@
 use numpy::{PyArray1, PyUntypedArray};
 use pyo3::prelude::*;
 
-use super::arrays::{Data, Lengths, Output, Sizes, Values, is_large, observations, per_sequence};
+use super::arrays::{Data, Lengths, Output, Sizes, Values, large_at, observations, per_sequence};
 use crate::hmm::MarkovChain;
 use crate::inference::Matrix;
 use crate::python::runtime::run;
@@ -83,7 +83,7 @@ impl PyChain {
         lengths: Lengths,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, data) = (values.py(), observations(values, lengths)?);
-        let totals = run(py, is_large(data.steps(), 5), || self.0.log_likelihood(&data))?;
+        let totals = run(py, data.steps() >= large_at(5), || self.0.log_likelihood(&data))?;
         per_sequence(py, totals, &data)
     }
 
@@ -96,7 +96,7 @@ impl PyChain {
         let (lengths, steps) = lengths.with_total();
         let mut out = Output::new(py, &[steps])?;
         let states = out.states();
-        run(py, is_large(steps, 5), || self.0.sample(lengths, seed, states))?;
+        run(py, steps >= large_at(5), || self.0.sample(lengths, seed, states))?;
         Ok(out.finish())
     }
 }

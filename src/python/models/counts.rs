@@ -37,7 +37,7 @@ impl PyCounts {
     fn new(model: Bound<'_, PyAny>, state: &str) -> PyResult<Self> {
         let mut counts: Counts = serde_json::from_str(state)
             .map_err(|error| invalid!("the saved counts are damaged: {error}"))?;
-        counts.origin.0 = Some(model.getattr("_native")?.cast::<PyModel>()?.get().0.clone());
+        counts.origin.0 = Some(model.getattr("_native")?.cast::<PyModel>()?.get().hmm.clone());
         Ok(Self { counts, model: model.unbind() })
     }
 

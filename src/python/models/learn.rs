@@ -108,7 +108,7 @@ impl From<learn::Fit> for PyFit {
         }: learn::Fit,
     ) -> Self {
         Self {
-            model: PyModel(model),
+            model: PyModel::from(model),
             history,
             converged,
             occupancy,
@@ -136,7 +136,7 @@ pub(super) fn fit(
 ) -> PyResult<PyFit> {
     let ((options, topology), data) = (options.split(), data.observations()?);
     let start = match start {
-        PyStart::Given(model) => Start::Given(model.0.clone()),
+        PyStart::Given(model) => Start::Given(model.hmm.clone()),
         PyStart::Fresh(emission) => Start::Fresh(emission.0.clone(), topology),
     };
     run(py, true, || learn::fit(&data, start, &options)).map(PyFit::from)
@@ -151,7 +151,7 @@ pub(super) fn starting_model(
 ) -> PyResult<PyModel> {
     let ((options, topology), data) = (options.split(), data.observations()?);
     run(py, true, || learn::starting_model(&data, emission.0.clone(), topology, &options))
-        .map(PyModel)
+        .map(PyModel::from)
 }
 
 /// A Python function from a model to its counts.
@@ -160,7 +160,7 @@ struct Elsewhere(Py<PyAny>);
 impl Expect for Elsewhere {
     fn counts(&self, model: &Hmm) -> Result<Counts> {
         let counts = Python::attach(|py| {
-            let counts = self.0.bind(py).call1((PyModel(model.clone()),))?;
+            let counts = self.0.bind(py).call1((PyModel::from(model.clone()),))?;
             PyCounts::of(&counts).map(|counts| counts.counts.clone())
         })?;
         counts.check(model).map(|()| counts)
@@ -175,5 +175,5 @@ pub(super) fn fit_elsewhere(
     options: PyOptions,
 ) -> PyResult<PyFit> {
     let (options, expect) = (options.split().0, Elsewhere(expect));
-    run(py, true, || learn::fit_elsewhere(&expect, model.0.clone(), &options)).map(PyFit::from)
+    run(py, true, || learn::fit_elsewhere(&expect, model.hmm.clone(), &options)).map(PyFit::from)
 }

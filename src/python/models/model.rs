@@ -3,7 +3,7 @@
 use numpy::{PyArray1, PyUntypedArray};
 use pyo3::prelude::*;
 
-use super::arrays::{Lengths, Output, Sizes, Values, array, is_large, observations, per_sequence};
+use super::arrays::{Lengths, Output, Sizes, Values, array, large_at, observations, per_sequence};
 use super::chain::PyChain;
 use super::emission::{PyEmission, calls_python};
 use crate::Result;
@@ -16,26 +16,32 @@ type Object<'py> = Bound<'py, PyAny>;
 type Array<'a, 'py> = &'a Bound<'py, PyUntypedArray>;
 
 #[pyclass(frozen, name = "Model", module = "hmmrs._core.models")]
-pub(super) struct PyModel(pub Hmm);
-
-/// Whether a pass over `steps` releases the GIL. Pool threads that call Python need it to be free.
-#[inline]
-pub(super) fn must_detach(model: &Hmm, steps: usize) -> bool {
-    is_large(steps, model.step_cost()) || calls_python(&**model.emission())
+pub(super) struct PyModel {
+    pub hmm: Hmm,
+    /// A pass over this many steps releases the GIL.
+    pub large: usize,
 }
 
-/// Runs work that is about one pass over `steps`.
-#[inline(always)]
-pub(super) fn run_on<T: Send>(
-    py: Python<'_>,
-    model: &Hmm,
-    steps: usize,
-    work: impl FnOnce() -> Result<T> + Send,
-) -> PyResult<T> {
-    run(py, must_detach(model, steps), work)
+impl From<Hmm> for PyModel {
+    fn from(hmm: Hmm) -> Self {
+        // Pool threads that call Python need the GIL to be free.
+        let large = if calls_python(&**hmm.emission()) { 0 } else { large_at(hmm.step_cost()) };
+        Self { hmm, large }
+    }
 }
 
 impl PyModel {
+    /// Runs work that is about one pass over `steps`.
+    #[inline(always)]
+    pub fn run<T: Send>(
+        &self,
+        py: Python<'_>,
+        steps: usize,
+        work: impl FnOnce() -> Result<T> + Send,
+    ) -> PyResult<T> {
+        run(py, steps >= self.large, work)
+    }
+
     #[inline(always)]
     fn infer<T: Send>(
         &self,
@@ -43,12 +49,11 @@ impl PyModel {
         data: &Observations,
         recursion: impl FnOnce(&Trellis) -> Result<T> + Send,
     ) -> PyResult<T> {
-        run_on(
+        self.run(
             py,
-            &self.0,
             data.steps(),
             #[inline(always)]
-            || self.0.infer(data, recursion),
+            || self.hmm.infer(data, recursion),
         )
     }
 
@@ -61,7 +66,8 @@ impl PyModel {
         rank: usize,
         recursion: impl FnOnce(&Trellis, &mut [f64]) -> Result<T> + Send,
     ) -> PyResult<(Object<'py>, T)> {
-        let mut out = Output::new(py, &[data.steps(), self.0.states(), self.0.states()][..=rank])?;
+        let mut out =
+            Output::new(py, &[data.steps(), self.hmm.states(), self.hmm.states()][..=rank])?;
         let table = out.values();
         let result = self.infer(py, data, |trellis| recursion(trellis, table))?;
         Ok((out.finish(), result))
@@ -107,20 +113,20 @@ impl PyModel {
         flat: bool,
     ) -> PyResult<(Object<'py>, Object<'py>)> {
         let (lengths, steps) = lengths.with_total();
-        let shape = &[steps, self.0.emission().features()][..if flat { 1 } else { 2 }];
+        let shape = &[steps, self.hmm.emission().features()][..if flat { 1 } else { 2 }];
         let mut path = Output::new(py, &shape[..1])?;
         let states = path.states();
         let drawn = if whole {
             let mut out = Output::<i64>::new(py, shape)?;
             let values = out.values();
-            run_on(py, &self.0, shape[0], || {
-                self.0.sample_as(lengths, seed, states, values, |value| value as i64)
+            self.run(py, shape[0], || {
+                self.hmm.sample_as(lengths, seed, states, values, |value| value as i64)
             })?;
             out.finish()
         } else {
             let mut out = Output::new(py, shape)?;
             let values = out.values();
-            run_on(py, &self.0, shape[0], || self.0.sample(lengths, seed, states, values))?;
+            self.run(py, shape[0], || self.hmm.sample(lengths, seed, states, values))?;
             out.finish()
         };
         Ok((path.finish(), drawn))
@@ -131,24 +137,24 @@ impl PyModel {
 impl PyModel {
     #[new]
     fn new(chain: &PyChain, emission: &PyEmission) -> PyResult<Self> {
-        Ok(Self(Hmm::from_parts(chain.0.clone(), emission.0.clone())?))
+        Ok(Hmm::from_parts(chain.0.clone(), emission.0.clone())?.into())
     }
 
     #[staticmethod]
     fn from_bytes(data: &[u8]) -> PyResult<(Self, String)> {
-        Ok(Hmm::from_bytes(data).map(|(model, names)| (Self(model), names))?)
+        Ok(Hmm::from_bytes(data).map(|(model, names)| (model.into(), names))?)
     }
 
     fn to_bytes(&self, names: &str) -> PyResult<Vec<u8>> {
-        Ok(self.0.to_bytes(names)?)
+        Ok(self.hmm.to_bytes(names)?)
     }
 
     fn chain(&self) -> PyChain {
-        PyChain(self.0.chain().clone())
+        PyChain(self.hmm.chain().clone())
     }
 
     fn emission(&self) -> PyEmission {
-        PyEmission(self.0.emission().clone())
+        PyEmission(self.hmm.emission().clone())
     }
 
     fn log_likelihood<'py>(
@@ -204,8 +210,8 @@ impl PyModel {
         count: usize,
     ) -> PyResult<Vec<(Object<'py>, f64)>> {
         let (py, data) = (values.py(), observations(values, None)?);
-        let paths = run_on(py, &self.0, data.steps().saturating_mul(count), || {
-            self.0.infer(&data, |trellis| trellis.best_paths(count))
+        let paths = self.run(py, data.steps().saturating_mul(count), || {
+            self.hmm.infer(&data, |trellis| trellis.best_paths(count))
         })?;
         Ok(paths
             .into_iter()
@@ -224,8 +230,8 @@ impl PyModel {
         let (py, data) = (values.py(), observations(values, None)?);
         let mut out = Output::new(py, &[count, data.steps()])?;
         let paths = out.states();
-        run_on(py, &self.0, paths.len() + data.steps(), || {
-            self.0.infer(&data, |trellis| trellis.sample_paths(seed, paths))
+        self.run(py, paths.len() + data.steps(), || {
+            self.hmm.infer(&data, |trellis| trellis.sample_paths(seed, paths))
         })?;
         Ok(out.finish())
     }
@@ -237,12 +243,11 @@ impl PyModel {
         steps: usize,
     ) -> PyResult<(Object<'py>, Object<'py>, Option<Object<'py>>)> {
         let (py, data) = (values.py(), observations(values, None)?);
-        let forecast = run_on(py, &self.0, data.steps().saturating_add(steps), || {
-            self.0.forecast(&data, steps)
-        })?;
+        let forecast =
+            self.run(py, data.steps().saturating_add(steps), || self.hmm.forecast(&data, steps))?;
         let flat = |values| PyArray1::from_vec(py, values).into_any();
         Ok((
-            array(py, &[steps, self.0.states()], &forecast.states)?,
+            array(py, &[steps, self.hmm.states()], &forecast.states)?,
             flat(forecast.means),
             forecast.symbols.map(flat),
         ))

@@ -7,7 +7,6 @@ use pyo3::types::{PyInt, PyList};
 use super::arrays::{Output, array, observations};
 use super::base::ModelBase;
 use super::encoding::{Alphabet, number};
-use super::model::{must_detach, run_on};
 use crate::emission::Observations;
 use crate::error::invalid;
 use crate::hmm::Stream;
@@ -25,6 +24,8 @@ pub(super) struct PyStream {
     alphabet: Option<Py<Alphabet>>,
     /// Whether a plain number is a whole observation as it stands.
     takes_numbers: bool,
+    /// A pass over this many steps releases the GIL.
+    large: usize,
 }
 
 impl PyStream {
@@ -43,11 +44,8 @@ impl PyStream {
         mut out: Output<'py, f64>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, rows) = (out.py(), out.values());
-        let large = must_detach(
-            self.stream.model(),
-            data.steps().saturating_mul(self.stream.lag().saturating_add(1)),
-        );
-        run(py, large, || self.stream.extend(data, rows))?;
+        let steps = data.steps().saturating_mul(self.stream.lag().saturating_add(1));
+        run(py, steps >= self.large, || self.stream.extend(data, rows))?;
         Ok(out.finish())
     }
 }
@@ -59,16 +57,17 @@ impl PyStream {
     fn new(model: &Bound<'_, ModelBase>, lag: usize, state: Option<&str>) -> PyResult<Self> {
         let (native, naming) = model.get().parts()?;
         let alphabet = naming.alphabet.as_ref().map(|alphabet| alphabet.clone_ref(model.py()));
-        let takes_numbers = naming.reads_numbers && native.0.emission().features() == 1;
+        let takes_numbers = naming.reads_numbers && native.hmm.emission().features() == 1;
         let stream = match state {
             Some(state) => Stream::resume(
-                native.0.clone(),
+                native.hmm.clone(),
                 serde_json::from_str(state)
                     .map_err(|error| invalid!("the saved stream is damaged: {error}"))?,
             )?,
-            None => Stream::new(native.0.clone(), lag),
+            None => Stream::new(native.hmm.clone(), lag),
         };
-        Ok(Self { stream, model: model.clone().into_any().unbind(), alphabet, takes_numbers })
+        let model = model.clone().into_any().unbind();
+        Ok(Self { stream, model, alphabet, takes_numbers, large: native.large })
     }
 
     /// Take one observation. Return the state probabilities of the step ``lag`` steps back, or
@@ -116,15 +115,15 @@ impl PyStream {
 
     /// Return the rows of the last ``lag`` steps, given all that has arrived. The stream can go on.
     fn flush<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let (states, model) = (self.stream.model().states(), self.stream.model().clone());
-        let rows = run_on(py, &model, self.stream.lag(), || self.stream.flush())?;
+        let states = self.stream.model().states();
+        let rows = run(py, self.stream.lag() >= self.large, || self.stream.flush())?;
         array(py, &[rows.len() / states, states], &rows)
     }
 
     /// The log-probability of all that has arrived.
     #[getter]
     fn log_likelihood(&self, py: Python<'_>) -> PyResult<f64> {
-        run_on(py, self.stream.model(), self.stream.lag(), || self.stream.log_likelihood())
+        run(py, self.stream.lag() >= self.large, || self.stream.log_likelihood())
     }
 
     /// How many steps each answer waits for.
