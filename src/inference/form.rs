@@ -164,7 +164,7 @@ impl Form {
     }
 
     /// The logarithm of that total; for log rows, of its largest term.
-    #[inline]
+    #[inline(always)]
     pub fn log_total<const K: usize>(self, rows: [&[f64]; K], states: usize) -> f64 {
         if self != Self::Log {
             return self.total(rows, states).ln();

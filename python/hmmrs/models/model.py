@@ -52,7 +52,8 @@ class HMM(ChainBase, core.HMM):
         chain, emission = build_chain(start, transition, normalize), adopt(emission)
         native, sparse = core.Model(chain, emission._native), hasattr(transition, "tocsr")
         self._hold(native, core.Naming(emission, name_states(states, chain), sparse))
-        vars(self).update(_chain=chain, _emission=emission)
+        # `update` would give the instance its own keys, and Python then finds methods more slowly.
+        vars(self)["_chain"], vars(self)["_emission"] = chain, emission
 
     @classmethod
     def _around(

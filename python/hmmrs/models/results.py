@@ -14,12 +14,16 @@ class ScoredPath(NamedTuple):
     states: Any
     log_prob: Any
 
+    __hash__ = None  # type: ignore[assignment]
+
 
 class Sample(NamedTuple):
     """Drawn states and observations: two arrays, or two batches."""
 
     states: Any
     observations: Any
+
+    __hash__ = None  # type: ignore[assignment]
 
 
 class Forecast(NamedTuple):

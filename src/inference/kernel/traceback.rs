@@ -42,11 +42,10 @@ pub(in crate::inference) fn trace_back(
 ) -> Result<()> {
     let rows = Rows { predicted, scores, width: chain.width() };
     assert!(path.len() * rows.width <= predicted.len().min(scores.len()));
-    if runs.len() == 1 && rows.width == 4 && !chain.is_left_right() {
+    if runs.len() == 1 && rows.width == 4 {
         let (row, steps) = extent(runs.next().unwrap_or_default(), Direction::Backward, path.len());
         let weights = &*chain.packed(Direction::Backward, Form::Log)?.1.weights;
-        let dense = Dense::<4> { rows, weights, depth: weights.len() / 4 };
-        dispatch!(simd => walk(simd, &dense, [row], steps, path));
+        dispatch!(simd => walk(simd, &Foreseen::new(simd, rows, weights), [row], steps, path));
         return Ok(());
     }
     trace_on_schedule(chain, rows, &mut runs, path)
@@ -87,6 +86,22 @@ struct Rows<'a> {
     predicted: &'a [f64],
     scores: &'a [f64],
     width: usize,
+}
+
+impl Rows<'_> {
+    /// What is predicted and scored at `row`, and what is predicted at the next.
+    ///
+    /// # Safety
+    /// Both rows exist, and have this width.
+    #[inline(always)]
+    unsafe fn around(&self, row: usize, width: usize) -> ([&[f64]; 2], &[f64]) {
+        let at = row * width;
+        // SAFETY: the caller's promise.
+        unsafe {
+            let (here, next) = self.predicted.get_unchecked(at..at + 2 * width).split_at(width);
+            ([here, self.scores.get_unchecked(at..at + width)], next)
+        }
+    }
 }
 
 trait Predecessors<S> {
@@ -169,15 +184,10 @@ impl<const WIDTH: usize> Dense<'_, WIDTH> {
     #[inline(always)]
     unsafe fn search<S: Simd, V: Vector<S>>(&self, simd: S, row: usize, state: usize) -> usize {
         let width = if WIDTH == 0 { self.rows.width } else { WIDTH };
-        let (at, state) = (row * width, if WIDTH == 0 { state } else { state % WIDTH });
+        let state = if WIDTH == 0 { state } else { state % WIDTH };
         // SAFETY: the caller's promise.
-        let (predicted, scores) = unsafe {
-            (
-                self.rows.predicted.get_unchecked(at..at + 2 * width),
-                self.rows.scores.get_unchecked(at..at + width),
-            )
-        };
-        let enough = V::splat(simd, predicted[width + state] - TIE);
+        let ([predicted, scores], next) = unsafe { self.rows.around(row, width) };
+        let enough = V::splat(simd, next[state] - TIE);
         // Up to 64 states at a time without a branch, which would be unpredictable.
         for first in (0..width).step_by(64) {
             let mut hits = 0;
@@ -209,6 +219,41 @@ impl<S: Simd, const WIDTH: usize> Predecessors<S> for Dense<'_, WIDTH> {
                 self.search::<S, f64x8<S>>(simd, row, state)
             }
         }
+    }
+}
+
+/// At four states or fewer, searches for every state's predecessor before it is known which one
+/// counts, so that a lone walk waits on next to nothing from step to step.
+struct Foreseen<'a, S: Simd> {
+    rows: Rows<'a>,
+    /// The moves into two states each.
+    weights: [f64x8<S>; 2],
+}
+
+impl<'a, S: Simd> Foreseen<'a, S> {
+    #[inline(always)]
+    fn new(simd: S, rows: Rows<'a>, weights: &[f64]) -> Self {
+        // Two states have no second half, and no path reads its results.
+        let halves = [&weights[..8], &weights[weights.len() - 8..]];
+        let weights = [f64x8::from_slice(simd, halves[0]), f64x8::from_slice(simd, halves[1])];
+        Self { rows, weights }
+    }
+}
+
+impl<S: Simd> Predecessors<S> for Foreseen<'_, S> {
+    #[inline(always)]
+    unsafe fn best(&self, simd: S, row: usize, state: usize) -> usize {
+        // SAFETY: the caller's promise.
+        let (before, next) = unsafe { self.rows.around(row, 4) };
+        let before = f64x4::from_slice(simd, before[0]) + f64x4::from_slice(simd, before[1]);
+        let mut hits = 0;
+        for half in 0..2 {
+            let low = f64x4::splat(simd, next[2 * half]);
+            let enough = low.combine(f64x4::splat(simd, next[2 * half + 1])) - TIE;
+            let arriving = before.combine(before) + self.weights[half];
+            hits |= arriving.simd_ge(enough).to_bitmask() << (8 * half);
+        }
+        (hits >> (4 * state)).trailing_zeros() as usize % 4
     }
 }
 

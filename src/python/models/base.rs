@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use pyo3::exceptions::{PyAttributeError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt, PyTuple};
-use pyo3::{PyTraverseError, PyVisit, intern};
+use pyo3::{PyTraverseError, PyTypeInfo, PyVisit, ffi, intern};
 
 use super::arrays::{Data, Sizes};
 use super::counts::PyCounts;
@@ -24,22 +24,35 @@ use crate::learn::{self, Counts};
 type Object<'py> = Bound<'py, PyAny>;
 
 #[pyclass(frozen, subclass, name = "HMM", module = "hmmrs._core.models")]
-pub(super) struct ModelBase(OnceLock<(Py<PyModel>, Py<Naming>)>);
+pub(super) struct ModelBase(OnceLock<(PyModel, Py<Naming>)>);
 
 impl ModelBase {
     #[inline]
-    fn held(&self) -> PyResult<&(Py<PyModel>, Py<Naming>)> {
+    fn held(&self) -> PyResult<&(PyModel, Py<Naming>)> {
         self.0.get().ok_or_else(|| PyAttributeError::new_err("HMM.__init__ has not been called"))
     }
 
     #[inline]
     pub fn parts(&self) -> PyResult<(&PyModel, &Naming)> {
-        self.held().map(|(model, naming)| (model.get(), naming.get()))
+        self.held().map(|(model, naming)| (model, naming.get()))
     }
 
     #[inline]
     fn model(&self) -> PyResult<&Hmm> {
         Ok(&self.parts()?.0.hmm)
+    }
+
+    /// Another instance of its class that holds nothing yet: `HMM.__new__`, without the look-up.
+    fn blank<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, Self>> {
+        let (py, class, arguments) = (slf.py(), slf.get_type(), PyTuple::empty(slf.py()));
+        // SAFETY: this class has a `tp_new`, and `class` is that of one of its instances. The call
+        // returns a new reference to another, or sets an error.
+        unsafe {
+            let slot = ffi::PyType_GetSlot(Self::type_object_raw(py), ffi::Py_tp_new);
+            let new = std::mem::transmute::<*mut std::ffi::c_void, ffi::newfunc>(slot);
+            let made = new(class.as_type_ptr(), arguments.as_ptr(), std::ptr::null_mut());
+            Ok(Bound::from_owned_ptr_or_err(py, made)?.cast_into_unchecked())
+        }
     }
 
     /// Calls `work` with `x` as the core reads it.
@@ -84,22 +97,20 @@ impl ModelBase {
         Self(OnceLock::new())
     }
 
-    fn _hold(&self, native: Py<PyModel>, naming: Py<Naming>) -> PyResult<()> {
+    fn _hold(&self, native: PyModel, naming: Py<Naming>) -> PyResult<()> {
         self.0.set((native, naming)).map_err(|_| PyTypeError::new_err("an HMM is built only once"))
     }
 
     /// The same names around other parameters.
-    fn _with<'py>(slf: &Bound<'py, Self>, native: Py<PyModel>) -> PyResult<Bound<'py, Self>> {
-        let class = slf.get_type();
-        let twin =
-            class.call_method1(intern!(slf.py(), "__new__"), (&class,))?.cast_into::<Self>()?;
+    fn _with<'py>(slf: &Bound<'py, Self>, native: PyModel) -> PyResult<Bound<'py, Self>> {
+        let twin = Self::blank(slf)?;
         twin.get()._hold(native, slf.get()._naming(slf.py())?)?;
         Ok(twin)
     }
 
     #[getter]
-    fn _native(&self, py: Python<'_>) -> PyResult<Py<PyModel>> {
-        Ok(self.held()?.0.clone_ref(py))
+    fn _native(&self) -> PyResult<PyModel> {
+        Ok(self.held()?.0.clone())
     }
 
     #[getter]
@@ -212,6 +223,6 @@ impl ModelBase {
             None => (slf.clone(), UpdateOptions::default()),
         };
         let new = learn::maximize(old.get().model()?, &counts.counts, &options)?;
-        Self::_with(slf, Py::new(py, PyModel::from(new))?)
+        Self::_with(slf, new.into())
     }
 }

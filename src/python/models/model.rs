@@ -15,7 +15,8 @@ use crate::python::runtime::run;
 type Object<'py> = Bound<'py, PyAny>;
 type Array<'a, 'py> = &'a Bound<'py, PyUntypedArray>;
 
-#[pyclass(frozen, name = "Model", module = "hmmrs._core.models")]
+#[derive(Clone)]
+#[pyclass(frozen, from_py_object, name = "Model", module = "hmmrs._core.models")]
 pub(super) struct PyModel {
     pub hmm: Hmm,
     /// A pass over this many steps releases the GIL.

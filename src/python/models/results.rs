@@ -1,9 +1,9 @@
 //! Named tuples, made without running a Python frame.
 
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyTuple, PyType};
-use pyo3::{PyTypeInfo, ffi};
 
 /// A named tuple of two fields.
 pub(super) struct Pair {
@@ -22,17 +22,21 @@ impl Pair {
         second: Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = first.py();
-        let class = self.class.import(py, "hmmrs.models.results", self.name)?;
-        assert!(class.is_subclass_of::<PyTuple>()?);
-        let arguments = ((first, second),).into_pyobject(py)?;
-        // This is `tuple.__new__(class, fields)`, without the look-up and the copy of the arguments.
-        // SAFETY: `tuple` has a `tp_new`, which takes any subclass, and returns a new reference or
-        // sets an error.
+        let class = self.class.get_or_try_init(py, || {
+            let class = py.import("hmmrs.models.results")?.getattr(self.name)?;
+            let class = class.cast_into::<PyType>()?;
+            assert!(class.is_subclass_of::<PyTuple>()?);
+            PyResult::Ok(class.unbind())
+        })?;
+        // SAFETY: as in `tuple.__new__`, the class is a tuple's, so this makes a new reference to two
+        // empty slots or sets an error. Each is set once, to a reference that it takes over. The
+        // class has no hash, which newer tuples would keep in a slot of their own.
         unsafe {
-            let slot = ffi::PyType_GetSlot(PyTuple::type_object_raw(py), ffi::Py_tp_new);
-            let new = std::mem::transmute::<*mut std::ffi::c_void, ffi::newfunc>(slot);
-            let made = new(class.as_type_ptr(), arguments.as_ptr(), std::ptr::null_mut());
-            Bound::from_owned_ptr_or_err(py, made)
+            let made = ffi::PyType_GenericAlloc(class.as_ptr().cast(), 2);
+            let made = Bound::from_owned_ptr_or_err(py, made)?;
+            ffi::PyTuple_SetItem(made.as_ptr(), 0, first.into_ptr());
+            ffi::PyTuple_SetItem(made.as_ptr(), 1, second.into_ptr());
+            Ok(made)
         }
     }
 }
