@@ -220,8 +220,9 @@ impl Emission for Categorical {
 
     fn maximize(&self, statistics: &Statistics, update: &Update) -> Result<Estimate> {
         let (symbols, width) = (self.table.symbols(), width_for(self.states));
-        let count = |state, symbol| statistics.sums[symbol * width + state];
-        let probs = estimate_parameter("probs", self.probs(), symbols, update, count);
+        let by_symbol = statistics.sums[..symbols * width].chunks_exact(width);
+        let counts = (0..self.states).map(|state| by_symbol.clone().map(move |row| &row[state]));
+        let probs = estimate_parameter("probs", self.probs(), symbols, update, counts);
         Ok(Estimate::of(Self::of_shares(self.states, probs), Vec::new()))
     }
 

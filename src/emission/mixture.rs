@@ -153,8 +153,8 @@ impl Emission for GaussianMixture {
     }
 
     fn maximize(&self, statistics: &Statistics, update: &Update) -> Result<Estimate> {
-        let count = |state, component| statistics.sums[state * self.size + component];
-        let weights = estimate_parameter("weights", &self.weights, self.size, update, count);
+        let counts = statistics.sums[..self.weights.len()].chunks(self.size).map(<[_]>::iter);
+        let weights = estimate_parameter("weights", &self.weights, self.size, update, counts);
         let (components, collapsed) = self.components.estimate(&statistics.moments, update)?;
         Ok(Estimate::of(
             Self::of(self.size, components, weights),

@@ -183,8 +183,8 @@ impl Emission for Multinomial {
     }
 
     fn maximize(&self, statistics: &Statistics, update: &Update) -> Result<Estimate> {
-        let count = |state, outcome| statistics.sums[state * self.outcomes + outcome];
-        let probs = estimate_parameter("probs", &self.probs, self.outcomes, update, count);
+        let counts = statistics.sums.chunks(self.outcomes).map(<[_]>::iter);
+        let probs = estimate_parameter("probs", &self.probs, self.outcomes, update, counts);
         Ok(Estimate::of(Self::new(self.states(), probs, self.trials)?, Vec::new()))
     }
 

@@ -65,6 +65,7 @@ pub struct Observations<'a> {
     number: NumberType,
     /// The bytes from one step to the next, and from one feature to the next.
     strides: [isize; 2],
+    steps: usize,
     features: usize,
     bounds: Bounds,
     /// The position of the first step, for messages.
@@ -131,6 +132,7 @@ impl<'a> Observations<'a> {
             start,
             number,
             strides,
+            steps: shape[0],
             features: shape[1],
             bounds,
             origin: 0,
@@ -207,7 +209,7 @@ impl<'a> Observations<'a> {
     /// The number of steps in all sequences.
     #[inline]
     pub fn steps(&self) -> usize {
-        self.bounds()[self.sequences()]
+        self.steps
     }
 
     /// The number of sequences.

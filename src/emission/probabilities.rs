@@ -106,21 +106,20 @@ pub(crate) fn estimate_row(old: &[f64], least: f64, counts: &mut [f64]) {
     }
 }
 
-/// The rows of the parameter `name`, each `width` long, from `count(row, index)` and its prior.
-pub(crate) fn estimate_parameter(
+/// The rows of the parameter `name`, each `width` long, from the `counts` of each and its prior.
+pub(crate) fn estimate_parameter<'a, Row: Iterator<Item = &'a f64>>(
     name: &str,
     old: &[f64],
     width: usize,
     update: &Update,
-    count: impl Fn(usize, usize) -> f64,
+    counts: impl Iterator<Item = Row>,
 ) -> Vec<f64> {
     if update.options.is_frozen(name) {
         return old.to_vec();
     }
     let mut values = Vec::with_capacity(old.len());
-    for row in 0..old.len() / width {
-        values.extend((0..width).map(|index| count(row, index)));
-    }
+    counts.for_each(|row| values.extend(row));
+    assert_eq!(values.len(), old.len());
     update.options.add_extra_counts(name, 0.., &mut values);
     let (rows, least) = (old.chunks(width).zip(values.chunks_mut(width)), update.least_weight());
     dispatch!(_simd => for (old, counts) in rows {

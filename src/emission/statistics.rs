@@ -7,7 +7,7 @@ use crate::Result;
 use crate::error::ensure;
 use crate::memory::few_zeros;
 use crate::simd::dispatch;
-use crate::simd::math::add;
+use crate::simd::math::{add, sum};
 
 /// Sufficient statistics. Those of two parts of the data merge into those of the whole.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -74,8 +74,10 @@ impl Statistics {
 
     pub(crate) fn require_finite(&self) -> Result<()> {
         for values in [&self.sums, self.moments.values()] {
+            // A finite sum is the quicker proof.
+            let is_plain = values.is_empty() || dispatch!(_simd => sum(values)).is_finite();
             ensure!(
-                dispatch!(_simd => values.iter().fold(true, |all, value| all & value.is_finite())),
+                is_plain || values.iter().all(|value| value.is_finite()),
                 "the observations are too large to fit: their squares overflow"
             );
         }

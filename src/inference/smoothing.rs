@@ -138,6 +138,7 @@ impl Smoothed {
 
     /// Adds the moves out of the `kept` steps to `counts`, which is in the chain's forward layout.
     /// `lasts` are the rows at which sequences end.
+    #[inline(always)]
     fn count_moves(
         &mut self,
         chain: &Chain,
@@ -210,15 +211,9 @@ impl Trellis<'_> {
         two_way: bool,
         per_step: usize,
         out: &mut [f64],
-        consume: impl Fn(Window, &mut Output<f64>) -> Result<()> + Sync,
+        consume: impl Fn(Window, &mut (), &mut Output<f64>) -> Result<()> + Sync,
     ) -> Result<Vec<f64>> {
-        let pass = Pass {
-            goal: Goal::Sum,
-            two_way,
-            per_step,
-            sum_size: 0,
-            consume: &|window, (), out| consume(window, out),
-        };
+        let pass = Pass { goal: Goal::Sum, two_way, per_step, sum_size: 0, consume: &consume };
         let (_, totals) = self.drive::<f64, ()>(&pass, out)?;
         self.require_possible(&totals)?;
         Ok(totals)
@@ -227,7 +222,7 @@ impl Trellis<'_> {
     /// Writes each state's probability given the steps so far. Returns each sequence's log weight.
     pub fn filter(&self, out: &mut [f64]) -> Result<Vec<f64>> {
         let states = self.chain.states();
-        self.write(false, states, out, |window, out| {
+        self.write(false, states, out, |window, (), out| {
             for (run, piece) in window.runs.iter().zip(window.pieces) {
                 let rows =
                     run.rows_of(&piece.keep).zip(out.at(&piece.keep).chunks_exact_mut(states));
@@ -244,7 +239,7 @@ impl Trellis<'_> {
             self.chain.states(),
             out,
             #[inline(always)]
-            |window, out| {
+            |window, (), out| {
                 let (smoothed, kept) = Smoothed::of(self.chain, window, None)?;
                 kept.iter().for_each(|&(ref steps, row)| {
                     smoothed.posterior(steps.clone(), row).write(out.at(steps))
@@ -258,7 +253,7 @@ impl Trellis<'_> {
     /// matrix of each sequence's last step is zero.
     pub fn pair_posterior(&self, out: &mut [f64]) -> Result<Vec<f64>> {
         let states = self.chain.states();
-        self.write(true, states * states, out, |window, out| {
+        self.write(true, states * states, out, |window, (), out| {
             let pieces = window.runs.iter().zip(window.pieces);
             let moves: Vec<_> =
                 pieces.map(|(run, piece)| (moving_rows(run, piece), piece.keep.clone())).collect();

@@ -37,6 +37,10 @@ pub struct Counts {
 pub(crate) struct Origin(pub Option<Hmm>);
 
 impl Origin {
+    fn has_emission_of(&self, other: &Hmm) -> bool {
+        self.0.as_ref().is_some_and(|own| Arc::ptr_eq(own.emission(), other.emission()))
+    }
+
     /// Counts are stored move by move, so they suit only a chain with the same zeros. Two families
     /// may keep statistics of one shape that mean different things.
     fn require_like(&self, other: &Hmm) -> Result<()> {
@@ -46,7 +50,7 @@ impl Origin {
             "these counts come from a model with different states or transitions"
         );
         ensure!(
-            are_alike(&**own.emission(), &**other.emission()),
+            self.has_emission_of(other) || are_alike(&**own.emission(), &**other.emission()),
             "these counts come from a model with a different emission"
         );
         Ok(())
@@ -177,8 +181,7 @@ impl Counts {
                 && (self.scales.len() == model.emission().features() || self.weight == 0.0),
             "these counts come from a model with different states, transitions or features"
         );
-        if !self.origin.0.as_ref().is_some_and(|own| Arc::ptr_eq(own.emission(), model.emission()))
-        {
+        if !self.origin.has_emission_of(model) {
             self.statistics.require_shape_of(&model.emission().statistics())?;
         }
         self.statistics.require_finite()
