@@ -241,9 +241,9 @@ impl Trellis<'_> {
             #[inline(always)]
             |window, (), out| {
                 let (smoothed, kept) = Smoothed::of(self.chain, window, None)?;
-                kept.iter().for_each(|&(ref steps, row)| {
-                    smoothed.posterior(steps.clone(), row).write(out.at(steps))
-                });
+                for &(ref steps, row) in &kept {
+                    smoothed.posterior(steps.clone(), row).write(out.at(steps));
+                }
                 Ok(())
             },
         )

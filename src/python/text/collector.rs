@@ -20,8 +20,8 @@ pub fn without_collection<T>(_: Python<'_>, build: impl FnOnce() -> T) -> T {
     build()
 }
 
-/// Collects the lists of a large result as they are made, while they are still in the cache and
-/// other threads are still at work.
+/// Collects the lists of a large result as they are made. They are still empty then, so that there is
+/// nothing in them to visit.
 ///
 /// Python itself runs the first collections. Only those go on to older objects when that is due, so
 /// without them a loop of large calls would never free an old cycle.
@@ -29,8 +29,6 @@ pub struct Collector {
     /// After how many new lists Python would collect, and a call that collects young objects. That is
     /// made in advance, since making any object then would start Python's own choice of collection.
     young: Option<(usize, Py<PyAny>)>,
-    /// How many lists had been made at the last collection.
-    collected: usize,
 }
 
 impl Collector {
@@ -48,27 +46,23 @@ impl Collector {
                 young = Some((threshold as usize, call.unbind()));
             }
         }
-        Ok(Self { young, collected: 0 })
+        Ok(Self { young })
     }
 
-    /// Runs `build`, which adds to the lists `made` so far.
+    /// Runs `build`, which adds empty lists to those `made` so far.
     pub fn make<T>(
-        &mut self,
+        &self,
         py: Python<'_>,
         made: &mut Vec<T>,
         build: impl FnOnce(&mut Vec<T>) -> PyResult<()>,
     ) -> PyResult<()> {
-        let Some((period, collect)) = self.young.as_ref().filter(|young| made.len() / 2 > young.0)
+        let Some((_, collect)) = self.young.as_ref().filter(|young| made.len() / 2 > young.0)
         else {
             build(made)?;
             // From Python 3.12 on, a collection that is due waits for this.
             return py.check_signals();
         };
         without_collection(py, || build(made))?;
-        if made.len() - self.collected >= *period {
-            self.collected = made.len();
-            collect.call0(py)?;
-        }
-        Ok(())
+        collect.call0(py).map(drop)
     }
 }

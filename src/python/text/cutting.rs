@@ -1,15 +1,18 @@
 //! From Python strings to lists of tokens, small calls on the spot and large ones on all threads.
 
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyList, PyString};
 use try_lock::TryLock;
 
 use super::collector::Collector;
-use super::strings::{PADDING, Tokens, as_text, items, length, push_codes, wrong_type};
+use super::strings::{
+    PADDING, Tokens, as_text, items, length, list_with_room, push_codes, wrong_type,
+};
 use crate::memory::make_room;
 use crate::python::runtime::run;
-use crate::text::{Job, Mode, Segmenter, Span};
+use crate::text::{Job, Mode, Part, Segmenter, Span};
 
 /// From this many code points on, a call releases the GIL and uses the pool.
 pub const LARGE: usize = 16 * 1024;
@@ -61,7 +64,7 @@ pub fn cut<'py>(
     if length(string) >= LARGE {
         let (strings, bounds) = ([Some(string.clone().unbind())], [0, length(string)]);
         let lists = cut_codes(py, segmenter, &strings, codes_of(text)?, &bounds, mode)?;
-        return Ok(lists[0].bind(py).clone());
+        return lists[0].as_ref().into_bound_py_any(py);
     }
     Workspace::with(py, |Workspace { tokens, codes, spans }| {
         codes.clear();
@@ -69,7 +72,8 @@ pub fn cut<'py>(
         push_codes(string, codes)?;
         segmenter.spans(&codes[..], mode, spans);
         codes.extend(PADDING);
-        Ok(tokens.list(string, codes, spans)?.into_any())
+        let list = list_with_room(py, spans.len())?;
+        tokens.append(&list, string, codes, spans).map(|()| list.into_any())
     })
 }
 
@@ -151,36 +155,37 @@ fn cut_codes(
     mut codes: Vec<u32>,
     bounds: &[usize],
     mode: Mode,
-) -> PyResult<Vec<Py<PyAny>>> {
+) -> PyResult<Vec<Option<Py<PyList>>>> {
     let size = codes.len() + strings.len();
     codes.extend(PADDING);
     let texts: Vec<&[u32]> = bounds.windows(2).map(|pair| &codes[pair[0]..pair[1]]).collect();
-    let mut lists: Vec<Py<PyAny>> = Vec::with_capacity(texts.len());
-    let mut collector = Collector::new(py, texts.len())?;
-    let append = |py: Python<'_>, tokens: &mut Tokens, lists: &mut Vec<Py<PyAny>>, job: Job| {
-        for part in job.parts {
-            let (codes, spans) = (&codes[bounds[part.text]..], &job.spans[part.tokens]);
-            match (&strings[part.text], lists.get(part.text)) {
-                (None, _) => lists.push(py.None()),
-                (Some(text), None) => {
-                    lists.push(tokens.list(text.bind(py), codes, spans)?.into_any().unbind())
-                }
-                (Some(text), Some(list)) => {
-                    let list = list.bind(py).cast::<PyList>()?;
-                    tokens.for_each(text.bind(py), codes, spans, |token| list.append(token))?;
+    let mut lists = Vec::with_capacity(texts.len());
+    let collector = Collector::new(py, texts.len())?;
+    let mut append = |py: Python<'_>, Job { parts, spans }: Job| {
+        collector.make(py, &mut lists, |lists| {
+            for part in parts.iter().filter(|part| part.range.start == 0) {
+                let list =
+                    strings[part.text].as_ref().map(|_| list_with_room(py, part.tokens.len()));
+                lists.push(list.transpose()?.map(Bound::unbind));
+            }
+            Ok(())
+        })?;
+        Workspace::with(py, |Workspace { tokens, .. }| {
+            for Part { text: index, tokens: own, .. } in parts {
+                if let (Some(text), Some(list)) = (&strings[index], &lists[index]) {
+                    tokens.append(
+                        list.bind(py),
+                        text.bind(py),
+                        &codes[bounds[index]..],
+                        &spans[own],
+                    )?;
                 }
             }
-        }
-        PyResult::Ok(())
+            PyResult::Ok(())
+        })
     };
     let consume = |jobs: Vec<Job>| {
-        Ok(Python::attach(|py| {
-            jobs.into_iter().try_for_each(|job| {
-                collector.make(py, &mut lists, |lists| {
-                    Workspace::with(py, |Workspace { tokens, .. }| append(py, tokens, lists, job))
-                })
-            })
-        })?)
+        Ok(Python::attach(|py| jobs.into_iter().try_for_each(|job| append(py, job)))?)
     };
     run(py, size >= LARGE, || segmenter.stream_jobs(&texts, mode, consume))?;
     Ok(lists)

@@ -118,18 +118,18 @@ impl Tokens {
         }
     }
 
-    /// Passes on the string of each span of `text`, whose code points begin `codes`. At least
+    /// Appends the string of each span of `text`, whose code points begin `codes`. At least
     /// [`PADDING`] follows them.
     #[inline]
-    pub fn for_each<'py>(
+    pub fn append(
         &mut self,
-        text: &Bound<'py, PyString>,
+        list: &Bound<'_, PyList>,
+        text: &Bound<'_, PyString>,
         codes: &[u32],
         spans: &[Span],
-        mut take: impl FnMut(Bound<'py, PyString>) -> PyResult<()>,
     ) -> PyResult<()> {
         let Some(cache) = self.cache.first_chunk_mut::<{ 1 << CACHE_BITS }>() else {
-            return spans.iter().try_for_each(|&span| take(substring(text, span)?));
+            return spans.iter().try_for_each(|&span| list.append(substring(text, span)?));
         };
         let py = text.py();
         // The sets and then the strings are seldom in the processor's cache, so each pass sends for
@@ -149,49 +149,38 @@ impl Tokens {
             for (&(key, set), &span) in places.iter().zip(spans) {
                 let Set(set) = &mut cache[set % (1 << CACHE_BITS)];
                 let way = usize::from(set[0].0 != key);
-                take(match &set[way] {
+                match &set[way] {
                     (cached, Some(token)) if *cached == key => {
-                        let token = token.bind(py).clone();
+                        list.append(token)?;
                         set.swap(0, way);
-                        token
                     }
-                    _ if !is_cacheable(&codes[span[0]..span[1]]) => substring(text, span)?,
                     _ => {
                         let token = substring(text, span)?;
-                        let new = (key, Some(token.clone().unbind()));
-                        let way = usize::from(set[0].1.is_some());
-                        if let (_, Some(old)) = std::mem::replace(&mut set[way], new) {
-                            old.drop_ref(py);
+                        list.append(&token)?;
+                        if is_cacheable(&codes[span[0]..span[1]]) {
+                            let way = usize::from(set[0].1.is_some());
+                            let new = (key, Some(token.unbind()));
+                            if let (_, Some(old)) = std::mem::replace(&mut set[way], new) {
+                                old.drop_ref(py);
+                            }
                         }
-                        token
                     }
-                })?;
+                }
             }
         }
         Ok(())
     }
+}
 
-    /// The list of the strings of `spans`.
-    pub fn list<'py>(
-        &mut self,
-        text: &Bound<'py, PyString>,
-        codes: &[u32],
-        spans: &[Span],
-    ) -> PyResult<Bound<'py, PyList>> {
-        // SAFETY: the list is new and has a slot for each span. Each slot is set once, to a reference
-        // that it takes over. A list may be dropped with slots still empty, and no Python code runs
-        // while it has any.
-        unsafe {
-            let list =
-                Bound::from_owned_ptr_or_err(text.py(), ffi::PyList_New(spans.len() as isize))?;
-            let mut index = 0;
-            self.for_each(text, codes, spans, |token| {
-                ffi::PyList_SetItem(list.as_ptr(), index, token.into_ptr());
-                index += 1;
-                Ok(())
-            })?;
-            Ok(list.cast_into_unchecked())
-        }
+/// An empty list that takes this many items without growing.
+#[inline]
+pub fn list_with_room(py: Python<'_>, room: usize) -> PyResult<Bound<'_, PyList>> {
+    // SAFETY: the call returns a new list or sets an error. A list's size is how many of its slots
+    // are in use, and none is yet.
+    unsafe {
+        let list = Bound::from_owned_ptr_or_err(py, ffi::PyList_New(room as isize))?;
+        (*list.as_ptr().cast::<ffi::PyVarObject>()).ob_size = 0;
+        Ok(list.cast_into_unchecked())
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::engine::Scratch;
 use super::source::Text;
 use super::{Mode, Segmenter, Span};
-use crate::{Result, parallel};
+use crate::{Result, interrupt, parallel};
 
 /// About how many bytes or code points one job cuts.
 const JOB: usize = 16 * 1024;
@@ -59,10 +59,17 @@ impl Segmenter {
         let (finished, consumer) = (Mutex::new(BTreeMap::new()), Mutex::new((0, consume)));
         let drain = || {
             let (next, consume) = &mut *lock(&consumer);
-            let ready: Vec<Job> =
-                (*next..).map_while(|index| lock(&finished).remove(&index)).collect();
-            *next += ready.len();
-            if ready.is_empty() { Ok(()) } else { consume(ready) }
+            // Only this thread can consume, so it takes no job while there is any to catch up on.
+            loop {
+                let ready: Vec<Job> =
+                    (*next..).map_while(|index| lock(&finished).remove(&index)).collect();
+                if ready.is_empty() {
+                    return Ok(());
+                }
+                *next += ready.len();
+                consume(ready)?;
+                interrupt::check()?;
+            }
         };
         let caller = std::thread::current().id();
         parallel::map(self.plan(texts).into_iter().enumerate(), |(index, parts)| {
