@@ -2,14 +2,14 @@
 //! covering them with known words.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{i16x32, u8x32};
+use fearless_simd::{i16x32, u8x32, u32x16};
 
 use super::alphabet::{Class, Symbol, shape};
 use super::cover::least_costs;
-use super::lexicon::{Lexicon, MAX_WORD, pair_keys};
+use super::lexicon::{Lexicon, MAX_WORD};
 use super::track::{CAPACITY, FIRST, LANES, MAX_POSITIONS, Track, eights, vectors};
 use super::word::Word;
-use crate::text::lookup::words::Search;
+use crate::text::lookup::words::{Search, pair_hashes};
 
 /// How many positions stand empty after each stretch, so that no feature sees across to the next.
 const EDGES: usize = 2;
@@ -144,8 +144,10 @@ impl Lattice {
             let here = self.symbols.load(simd, at);
             let (low, high) = here.interleave(self.symbols.ahead::<1, S>(simd, at));
             let (first, second) = self.pair_keys[at..at + LANES].split_at_mut(LANES / 2);
-            pair_keys(low.bitcast()).store_slice(first);
-            pair_keys(high.bitcast()).store_slice(second);
+            // Each lane holds both symbols already.
+            let none = u32x16::splat(simd, 0);
+            pair_hashes(low.bitcast(), none).store_slice(first);
+            pair_hashes(high.bitcast(), none).store_slice(second);
         }
         let singles = &*lexicon.singles;
         for at in eights(self.len).step_by(8) {

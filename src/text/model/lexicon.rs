@@ -1,12 +1,9 @@
 //! The known words, and the weights of adjacent pairs of symbols.
 
-use fearless_simd::prelude::*;
-use fearless_simd::u32x16;
-
 use super::alphabet::{SYMBOLS, Symbol, table};
 use super::word::Word;
 use crate::text::lookup::table::{Reader, Table};
-use crate::text::lookup::words::{LongWords, VALUE_BITS};
+use crate::text::lookup::words::{LongWords, VALUE_BITS, pair_hash, pair_of};
 
 /// The most units in a word of the lexicon.
 pub const MAX_WORD: usize = 32;
@@ -17,20 +14,11 @@ pub type PairWeights = [i8; 16];
 
 const WORD_MASK: u64 = (1 << Word::BITS) - 1;
 const _: () = assert!(Word::BITS <= VALUE_BITS);
-/// Multiplying a pair's 32 bits by one of these and then by the other gives them back.
-const SCRAMBLE: u32 = 0x9E37_79B1;
-const UNSCRAMBLE: u32 = 0x0E8B_2F51;
-const _: () = assert!(SCRAMBLE.wrapping_mul(UNSCRAMBLE) == 1);
 
-/// The keys of sixteen pairs, each with its first symbol in the low half. Only two edges give zero.
+/// The table keeps a pair's whole hash as its key.
 #[inline(always)]
-pub fn pair_keys<S: Simd>(pairs: u32x16<S>) -> u32x16<S> {
-    pairs * SCRAMBLE
-}
-
-#[inline(always)]
-fn pair_hash(first: Symbol, second: Symbol) -> u64 {
-    u64::from((u32::from(second) << 16 | u32::from(first)).wrapping_mul(SCRAMBLE)) << 32
+fn key(first: Symbol, second: Symbol) -> u64 {
+    u64::from(pair_hash(first.into(), second.into())) << 32
 }
 
 #[derive(Clone)]
@@ -75,7 +63,7 @@ impl Lexicon {
 
     #[inline(always)]
     fn pair(&self, first: Symbol, second: Symbol) -> Word {
-        split(self.pairs.get(pair_hash(first, second))).0
+        split(self.pairs.get(key(first, second))).0
     }
 
     #[inline]
@@ -91,7 +79,7 @@ impl Lexicon {
     #[inline]
     pub fn prefetch(&self, symbols: &[Symbol]) {
         match *symbols {
-            [first, second] => self.pairs.reader().prefetch(pair_hash(first, second)),
+            [first, second] => self.pairs.reader().prefetch(key(first, second)),
             _ => self.long.prefetch(symbols),
         }
     }
@@ -99,8 +87,9 @@ impl Lexicon {
     /// Sends for what decoding reads first at a place, given the two symbols there.
     #[inline(always)]
     pub fn prefetch_place(&self, symbols: [Symbol; 2]) {
-        self.pairs.reader().prefetch(pair_hash(symbols[0], symbols[1]));
-        self.long.prefetch_place(&symbols);
+        let hash = pair_hash(symbols[0].into(), symbols[1].into());
+        self.pairs.reader().prefetch(u64::from(hash) << 32);
+        self.long.prefetch_place(hash);
     }
 
     /// Enters, changes or removes a word of one to [`MAX_WORD`] symbols.
@@ -110,7 +99,7 @@ impl Lexicon {
         match *symbols {
             [symbol] => self.singles[usize::from(symbol)] = word,
             [first, second] => {
-                self.pairs.set(pair_hash(first, second), WORD_MASK, word.0 as u64);
+                self.pairs.set(key(first, second), WORD_MASK, word.0 as u64);
             }
             _ => self.long.set(symbols, word.0 as u16),
         }
@@ -118,7 +107,7 @@ impl Lexicon {
 
     /// A pair's weights, which are made if it has none and there is room.
     pub fn weights_mut(&mut self, first: Symbol, second: Symbol) -> Option<&mut PairWeights> {
-        let hash = pair_hash(first, second);
+        let hash = key(first, second);
         let mut row = split(self.pairs.get(hash)).1 as usize;
         if row == 0 {
             row = Some(self.pair_weights.len()).filter(|&row| row <= MAX_WEIGHTED_PAIRS)?;
@@ -131,8 +120,8 @@ impl Lexicon {
     /// Every pair with its word and its weights, in no particular order.
     pub fn pairs(&self) -> impl Iterator<Item = ([Symbol; 2], Word, &PairWeights)> {
         self.pairs.iter().map(|(hash, value)| {
-            let (key, (word, row)) = (((hash >> 32) as u32).wrapping_mul(UNSCRAMBLE), split(value));
-            ([key as Symbol, (key >> 16) as Symbol], word, &self.pair_weights[row as usize])
+            let (word, row) = split(value);
+            (pair_of((hash >> 32) as u32), word, &self.pair_weights[row as usize])
         })
     }
 

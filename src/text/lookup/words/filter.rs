@@ -32,6 +32,8 @@ pub struct Filter<const PARTS: usize> {
     singles: Vec<[u32; 1]>,
     /// The plain Bloom filter.
     plain: Vec<[u32; 1]>,
+    /// For the later letters of long words. Few places get that far, so it stays out of the cache.
+    long: Vec<[u32; 1]>,
 }
 
 /// What the filter says of sixteen places, as a bit for each.
@@ -90,14 +92,27 @@ fn cells<const PARTS: usize>(count: usize) -> Vec<[u32; PARTS]> {
     vec![[0; PARTS]; count.clamp(brief::FEWEST_CELLS, 1 << 30).next_power_of_two()]
 }
 
+/// By the highest bits of the hash. It lies outside a table that is empty.
 #[inline(always)]
 fn place<T>(cells: &[T], hash: u32) -> usize {
-    ((u64::from(hash) * cells.len() as u64) >> u32::BITS) as usize
+    hash.wrapping_shr((cells.len() as u32).leading_zeros() + 1) as usize
 }
 
 #[inline(always)]
 fn bits(hash: u32) -> u32 {
     BIT_SHIFTS.iter().fold(0, |bits, shift| bits | 1 << (hash >> shift & 31))
+}
+
+/// Sets some bits in the cell of a hash.
+#[inline(always)]
+fn claim<const PARTS: usize>(cells: &mut [[u32; PARTS]], (hash, bits): (u32, u32)) {
+    cells[place(cells, hash)][0] |= bits;
+}
+
+/// Whether they are set.
+#[inline(always)]
+fn says<const PARTS: usize>(cells: &[[u32; PARTS]], (hash, bits): (u32, u32)) -> bool {
+    bits & !cells[place(cells, hash)][0] == 0
 }
 
 /// How much a filter has to hold.
@@ -106,6 +121,7 @@ pub struct Load {
     singles: usize,
     pairs: usize,
     claims: usize,
+    long_claims: usize,
 }
 
 impl Load {
@@ -113,14 +129,17 @@ impl Load {
         match len {
             1 => self.singles += words,
             2 => self.pairs += words,
-            _ => self.claims += words * (len - usize::from(len <= SHORT)),
+            _ => {
+                self.claims += words * SHORT.min(len - 1);
+                self.long_claims += words * len.saturating_sub(SHORT);
+            }
         }
     }
 
-    fn cells(self) -> [usize; 2] {
+    fn cells(self) -> [usize; 3] {
         let [singles, pairs] =
             [self.singles, self.pairs].map(|words| words * brief::CELLS_FOR_EACH);
-        [singles, pairs.max(self.claims / CLAIMS_FOR_EACH)]
+        [singles, pairs.max(self.claims / CLAIMS_FOR_EACH), self.long_claims / CLAIMS_FOR_EACH]
     }
 }
 
@@ -128,26 +147,28 @@ impl<const PARTS: usize> Filter<PARTS> {
     const BRIEF: usize = PARTS - 1;
 
     pub fn new(load: Load) -> Self {
-        let [singles, pairs] = load.cells();
+        let [singles, pairs, long] = load.cells();
         let only_if = |needed: bool, count| if needed { cells(count) } else { Vec::new() };
         Self {
             cells: cells(pairs),
             singles: only_if(singles > 0, singles),
             plain: only_if(PARTS == 2, pairs),
+            // With room to spare, since outgrowing it means entering every word again.
+            long: cells(long.max(pairs / 4)),
         }
     }
 
     #[inline]
     pub fn has_room(&self, load: Load) -> bool {
-        let [singles, pairs] = load.cells();
-        singles <= self.singles.len() && pairs <= self.cells.len()
+        let [singles, pairs, long] = load.cells();
+        singles <= self.singles.len() && pairs <= self.cells.len() && long <= self.long.len()
     }
 
     /// Enters a word for which there is room, or changes its value.
     #[inline]
     pub fn set<L: Letter>(&mut self, word: &[L], value: u16) {
         if word.len() > 2 {
-            return self.claim(word);
+            return self.set_longer(word);
         }
         assert!(PARTS == 2, "this filter is for longer words");
         let hash = Prefix::of(word).pair;
@@ -161,27 +182,22 @@ impl<const PARTS: usize> Filter<PARTS> {
     }
 
     #[inline]
-    fn claim<L: Letter>(&mut self, word: &[L]) {
+    fn set_longer<L: Letter>(&mut self, word: &[L]) {
         let (head, tail) = word.split_at(word.len().min(SHORT + 1));
-        let (mut prefix, cells) = (Prefix::of(head), &mut self.cells[..]);
+        let mut prefix = Prefix::of(head);
         if PARTS == 2 {
-            let place = place(&self.plain, prefix.pairs);
-            self.plain[place][0] |= bits(prefix.pairs.wrapping_mul(STIRRER));
+            claim(&mut self.plain, (prefix.pairs, bits(prefix.pairs.wrapping_mul(STIRRER))));
         }
-        let mut claim = |(cell, bits)| cells[place(cells, cell)][0] |= bits;
-        head.windows(2).for_each(|pair| claim((Prefix::of(pair).pair, bits(prefix.pairs))));
+        for pair in head.windows(2) {
+            claim(&mut self.cells, (Prefix::of(pair).pair, bits(prefix.pairs)));
+        }
         for &letter in tail {
             prefix = prefix.then(letter);
-            claim(long_claim(prefix, BEGINS_WORD));
+            claim(&mut self.long, long_claim(prefix, BEGINS_WORD));
         }
         if word.len() > SHORT {
-            claim(long_claim(prefix, IS_WORD));
+            claim(&mut self.long, long_claim(prefix, IS_WORD));
         }
-    }
-
-    #[inline(always)]
-    fn says(&self, (cell, bits): (u32, u32)) -> bool {
-        bits & !self.cells[place(&self.cells, cell)][0] == 0
     }
 
     /// Whether a word may begin with, or be, these letters.
@@ -189,8 +205,8 @@ impl<const PARTS: usize> Filter<PARTS> {
     pub fn may_begin(&self, prefix: Prefix) -> bool {
         match prefix.len {
             ..=SHORT => true,
-            len if len == SHORT + 1 => self.says((prefix.pair, bits(prefix.pairs))),
-            _ => self.says(long_claim(prefix, BEGINS_WORD)),
+            len if len == SHORT + 1 => says(&self.cells, (prefix.pair, bits(prefix.pairs))),
+            _ => says(&self.long, long_claim(prefix, BEGINS_WORD)),
         }
     }
 
@@ -204,8 +220,8 @@ impl<const PARTS: usize> Filter<PARTS> {
                 .get(place(&self.singles, word.pair))
                 .is_some_and(|cell| may_hold(cell[0])),
             2 => may_hold(self.cells[place(&self.cells, word.pair)][Self::BRIEF]),
-            3..=SHORT => self.says((word.pair, bits(word.pairs))),
-            _ => self.says(long_claim(word, IS_WORD)),
+            3..=SHORT => says(&self.cells, (word.pair, bits(word.pairs))),
+            _ => says(&self.long, long_claim(word, IS_WORD)),
         }
     }
 
@@ -223,8 +239,7 @@ impl<const PARTS: usize> Filter<PARTS> {
     /// Sends for the cell of a pair.
     #[inline(always)]
     pub fn prefetch(&self, hash: u32) {
-        let shift = (self.cells.len() as u32).leading_zeros() + 1;
-        prefetch(self.cells.as_ptr().wrapping_add((hash >> shift) as usize));
+        prefetch(self.cells.as_ptr().wrapping_add(place(&self.cells, hash)));
     }
 
     /// Sends for the cells of sixteen.

@@ -9,6 +9,8 @@ pub const LANES: usize = 16;
 
 /// Gives each letter, and each pair of 16-bit letters, a hash of its own.
 const MULTIPLIER: u32 = 0x9E37_79B1;
+const INVERSE: u32 = 0x0E8B_2F51;
+const _: () = assert!(MULTIPLIER.wrapping_mul(INVERSE) == 1);
 /// Makes the order of pairs count.
 pub const STIRRER: u32 = 0x85EB_CA6B;
 /// A hash for the table begins as a weighted sum of each letter plus one, so that no letter waits
@@ -64,9 +66,9 @@ impl Prefix {
                 .wrapping_mul(TABLE_MULTIPLIERS[0]),
         };
         let (pair, pairs) = if self.len == 0 {
-            (letter.wrapping_mul(MULTIPLIER), 0)
+            (pair_hash(letter, 0), 0)
         } else {
-            let pair = (self.last ^ letter << 16).wrapping_mul(MULTIPLIER);
+            let pair = pair_hash(self.last, letter);
             (pair, self.pairs.wrapping_mul(STIRRER).wrapping_add(pair))
         };
         Self { len: self.len + 1, for_table, last: letter, pair, pairs }
@@ -90,7 +92,19 @@ pub fn short_hash<L: Letter>(letters: &[L], len: usize) -> u64 {
     terms.fold(0, u64::wrapping_add)
 }
 
-/// [`Prefix::pair`] for sixteen places. A letter by itself has zero for the second.
+/// A letter by itself has zero for the second. Of 16-bit letters, only two zeros give zero.
+#[inline(always)]
+pub fn pair_hash(first: u32, second: u32) -> u32 {
+    (first ^ second << 16).wrapping_mul(MULTIPLIER)
+}
+
+/// The 16-bit letters that have this [`pair_hash`].
+pub fn pair_of(hash: u32) -> [u16; 2] {
+    let pair = hash.wrapping_mul(INVERSE);
+    [pair as u16, (pair >> 16) as u16]
+}
+
+/// [`pair_hash`] for sixteen places.
 #[inline(always)]
 pub fn pair_hashes<S: Simd>(first: u32x16<S>, second: u32x16<S>) -> u32x16<S> {
     (first ^ second << 16) * MULTIPLIER

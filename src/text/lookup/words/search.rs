@@ -84,10 +84,10 @@ impl<L: Letter, const PARTS: usize> Words<L, PARTS> {
         }
     }
 
-    /// The same for one place, at any time, given the two letters there.
+    /// The same for one place, at any time, given the hash of the pair there.
     #[inline(always)]
-    pub fn prefetch_place(&self, letters: &[L; 2]) {
-        self.filter.prefetch(Prefix::of(letters).pair);
+    pub fn prefetch_place(&self, pair: u32) {
+        self.filter.prefetch(pair);
     }
 
     /// Lists what may be words, and sends for their values.
