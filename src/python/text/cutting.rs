@@ -7,9 +7,8 @@ use pyo3::types::{PyFloat, PyList, PyString};
 use try_lock::TryLock;
 
 use super::collector::Collector;
-use super::strings::{
-    PADDING, Tokens, as_text, items, length, list_with_room, push_codes, wrong_type,
-};
+use super::strings::{as_text, items, length, push_codes, wrong_type};
+use super::tokens::{PADDING, Tokens, list_with_room};
 use crate::memory::make_room;
 use crate::python::runtime::run;
 use crate::text::{Job, Mode, Part, Segmenter, Span};

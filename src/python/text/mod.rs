@@ -7,6 +7,7 @@ mod cutting;
 mod segmenter;
 mod strings;
 mod tagger;
+mod tokens;
 mod training;
 
 use pyo3::prelude::*;
