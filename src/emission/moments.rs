@@ -78,30 +78,44 @@ impl Moments {
         weight[0] += other.weight;
     }
 
-    /// Adds weighted values, none of them missing, to a group of dimension one.
+    /// Adds weighted series, with no value missing, to as many groups of dimension one from `first`.
+    /// Several at a time share the reading of the weights, and hide each other's latency.
     #[inline(always)]
-    pub(super) fn add_series<S: Simd>(
+    pub(super) fn add_series<S: Simd, const G: usize>(
         &mut self,
         simd: S,
-        index: usize,
+        first: usize,
         weight: f64,
         weights: &[f64],
-        values: &[f64],
+        series: [&[f64]; G],
     ) {
         if weight < NEGLIGIBLE {
             return;
         }
-        let mean = dot(simd, weights, values) / weight;
-        let mut sums = [f64x8::splat(simd, 0.0); 2];
-        for (weights, values) in vectors(weights).iter().zip(vectors(values)) {
-            let apart = f64x8::load_array_ref(simd, values) - mean;
-            sums =
-                [sums[1], (apart * f64x8::load_array_ref(simd, weights)).mul_add(apart, sums[0])];
-        }
-        self.add_group(
-            index,
-            &Group { weight, mean: &[mean], scatter: &[(sums[0] + sums[1]).reduce_sum()] },
+        let mut means = weighted_sums(
+            simd,
+            weights,
+            series,
+            #[inline(always)]
+            |_, values, weights, sum| weights.mul_add(values, sum),
         );
+        means.iter_mut().for_each(|mean| *mean /= weight);
+        let scatters = weighted_sums(
+            simd,
+            weights,
+            series,
+            #[inline(always)]
+            |g, values, weights, sum| {
+                let apart = values - means[g];
+                (apart * weights).mul_add(apart, sum)
+            },
+        );
+        for g in 0..G {
+            self.add_group(
+                first + g,
+                &Group { weight, mean: &[means[g]], scatter: &[scatters[g]] },
+            );
+        }
     }
 
     /// Adds the weighted vectors `origin + offsets[t]` to a group, and `extra` to its scatter.
@@ -140,6 +154,34 @@ impl Moments {
         self.add_group(index, &Group { weight, mean: &mean, scatter: extra });
         Ok(())
     }
+}
+
+/// For each of some padded series, the total of `add(its number, values, weights, sum so far)`.
+#[inline(always)]
+fn weighted_sums<S: Simd, const G: usize>(
+    simd: S,
+    weights: &[f64],
+    series: [&[f64]; G],
+    add: impl Fn(usize, f64x8<S>, f64x8<S>, f64x8<S>) -> f64x8<S>,
+) -> [f64; G] {
+    let (weights, mut columns) = (vectors(weights), [&[][..]; G]);
+    for g in 0..G {
+        columns[g] = &vectors(series[g])[..weights.len()];
+    }
+    // Two sums take turns.
+    let mut sums = [[f64x8::splat(simd, 0.0); 2]; G];
+    for at in 0..weights.len() {
+        let weights = f64x8::load_array_ref(simd, &weights[at]);
+        for g in 0..G {
+            let values = f64x8::load_array_ref(simd, &columns[g][at]);
+            sums[g] = [sums[g][1], add(g, values, weights, sums[g][0])];
+        }
+    }
+    let mut totals = [0.0; G];
+    for g in 0..G {
+        totals[g] = (sums[g][0] + sums[g][1]).reduce_sum();
+    }
+    totals
 }
 
 /// Adds the lower triangle of `left` times `right` transposed to `out`, `SIDE` by `SIDE` at a time.

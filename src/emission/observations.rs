@@ -345,6 +345,38 @@ impl<'a> Observations<'a> {
 
     /// True if every value is finite.
     fn copy_present(&self, steps: &Range<usize>, tile: &mut Tile) -> bool {
+        match (self.features > 1, self.number, self.strides[1]) {
+            (true, NumberType::F64, 8) => self.copy_rows(steps, tile, |value: f64| value),
+            (true, NumberType::F32, 4) => self.copy_rows(steps, tile, |value: f32| value.into()),
+            (true, NumberType::I64, 8) => self.copy_rows(steps, tile, |value: i64| value as f64),
+            _ => self.copy_columns(steps, tile),
+        }
+    }
+
+    /// For several features that lie side by side.
+    fn copy_rows<T: Number>(
+        &self,
+        steps: &Range<usize>,
+        tile: &mut Tile,
+        convert: impl Fn(T) -> f64,
+    ) -> bool {
+        assert!(self.number == T::TYPE && self.strides[1] == size_of::<T>() as isize);
+        assert!(steps.start + tile.steps() <= self.steps);
+        let (start, stride) = (self.start, self.strides[0]);
+        let start = start.wrapping_offset(steps.start as isize * stride);
+        dispatch!(simd => tile.transpose(
+            simd,
+            self.features,
+            // SAFETY: the tile asks only for its own steps, which are inside the array, and for
+            // features under the count that it was given.
+            #[inline(always)]
+            |step, feature| convert(unsafe {
+                start.offset(step as isize * stride).cast::<T>().add(feature).read_unaligned()
+            }),
+        ))
+    }
+
+    fn copy_columns(&self, steps: &Range<usize>, tile: &mut Tile) -> bool {
         dispatch!(_simd => {
             let mut is_finite = true;
             for feature in 0..self.features {

@@ -167,7 +167,7 @@ impl Emission for StudentT {
             }
             statistics.sums[2 * state] += weight.reduce_sum();
             statistics.sums[2 * state + 1] += logs.reduce_sum();
-            statistics.moments.add_series(simd, state, precision.reduce_sum(), precise, known);
+            statistics.moments.add_series(simd, state, precision.reduce_sum(), precise, [known]);
         });
         Ok(())
     }

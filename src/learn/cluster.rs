@@ -121,18 +121,24 @@ fn scatter_symbols(symbols: &[f32], random: &mut Generator) -> Vec<f32> {
 }
 
 fn moving_average(values: &[f32], window: usize) -> Vec<f32> {
-    let running = values.iter().scan(0.0, |total, &value| {
-        *total += f64::from(value);
-        Some(*total)
-    });
-    let totals: Vec<f64> = std::iter::once(0.0).chain(running).collect();
-    let around = |step: usize| {
-        (step.saturating_sub(window / 2), (step + window.div_ceil(2)).min(values.len()))
-    };
-    (0..values.len())
-        .map(around)
-        .map(|(first, end)| (totals[end] - totals[first]) as f32 / (end - first) as f32)
-        .collect()
+    // Running totals, held level beyond both ends, so that every window has the same width in them.
+    let (before, after, mut total) = (window / 2, window.div_ceil(2), 0.0);
+    let mut totals = Vec::with_capacity(values.len() + window + 1);
+    totals.resize(before + 1, total);
+    totals.extend(values.iter().map(|&value| {
+        total += f64::from(value);
+        total
+    }));
+    totals.resize(values.len() + window, total);
+    let width = |step: usize| (step + after).min(values.len()) - step.saturating_sub(before);
+    let ends = totals.iter().zip(&totals[window..]).enumerate();
+    crate::simd::dispatch!(_simd => {
+        let mut averages = vec![0.0; values.len()];
+        for (average, (step, (first, end))) in averages.iter_mut().zip(ends) {
+            *average = (end - first) as f32 / width(step) as f32;
+        }
+        averages
+    })
 }
 
 /// Each point's nearest centre, and its squared distance. `axes` has one series for each coordinate.

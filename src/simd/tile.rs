@@ -1,7 +1,7 @@
 //! A few series over a block of steps, with time along the vector lanes.
 
-use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
+use fearless_simd::{f64x8, mask64x8};
 
 use super::math::{load, store};
 use crate::Result;
@@ -131,6 +131,55 @@ impl Tile {
                 }
             }
         }
+    }
+
+    /// Fills `count` series, at least two, with `value(step, series)`, and pads each with its first.
+    /// It suits values that lie together by step. True if all are finite.
+    #[inline(always)]
+    pub(crate) fn transpose<S: Simd>(
+        &mut self,
+        simd: S,
+        count: usize,
+        value: impl Fn(usize, usize) -> f64,
+    ) -> bool {
+        match count {
+            ..4 => self.transpose_groups::<S, 2>(simd, count, value),
+            4..8 => self.transpose_groups::<S, 4>(simd, count, value),
+            _ => self.transpose_groups::<S, 8>(simd, count, value),
+        }
+    }
+
+    #[inline(always)]
+    fn transpose_groups<S: Simd, const GROUP: usize>(
+        &mut self,
+        simd: S,
+        count: usize,
+        value: impl Fn(usize, usize) -> f64,
+    ) -> bool {
+        assert!(count >= GROUP);
+        let (values, mut is_finite) = (&mut *self.values, mask64x8::splat(simd, true));
+        for step in (0..self.steps).step_by(8) {
+            let mut rows = [0; 8];
+            for (row, step) in rows.iter_mut().zip(step..) {
+                *row = if step < self.steps { step } else { 0 };
+            }
+            // The last group overlaps the one before, so that it is whole.
+            for first in (0..count).step_by(GROUP).map(|first| first.min(count - GROUP)) {
+                let mut vectors = [f64x8::splat(simd, 0.0); GROUP];
+                for (vector, rows) in vectors.iter_mut().zip(rows.chunks(8 / GROUP)) {
+                    let mut lanes = [0.0; 8];
+                    for (at, lane) in lanes.iter_mut().enumerate() {
+                        *lane = value(rows[at / GROUP], first + at % GROUP);
+                    }
+                    *vector = f64x8::load_array(simd, lanes);
+                    is_finite &= vector.abs().simd_lt(f64::INFINITY);
+                }
+                for (index, vector) in shuffle(vectors, 3).into_iter().enumerate() {
+                    store(vector, values, (first + index) * self.stride + step);
+                }
+            }
+        }
+        is_finite.all_true()
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Every look-ahead that can fail is bounded, so scanning a text takes linear time.
 
-use super::unicode::{Kind, cluster_end, is_common_ideograph, kind};
+use super::unicode::{Kind, cluster_end, kind};
 use crate::text::model::alphabet::{Symbol, shape};
 
 const MAX_MAILBOX: usize = 64;
@@ -13,15 +13,21 @@ const MAX_ACRONYM: usize = 4;
 pub fn scan(text: &[u32], start: usize) -> (usize, Symbol) {
     let text = Cursor(text);
     let mut resume = start;
-    // Most numbers are a few digits before a Chinese word, and need none of these tests.
-    if text.kind(start) == Kind::Digit && !text.is_count(start) {
+    if text.kind(start) == Kind::Digit {
         if matches!(text.code(start + 1), 0xFE0F | 0x20E3) {
             return (cluster_end(text.0, start), shape::OTHER);
         }
-        if let Some(end) = text.date(start).or_else(|| text.time(start)) {
+        let mark = text.digits(start, 1, 4).map_or(0, |end| text.ascii(end));
+        let moment = match mark {
+            b'-' | b'/' => text.date(start),
+            b':' => text.time(start),
+            _ => None,
+        };
+        if let Some(end) = moment {
             return (end, shape::DATE);
+        } else if mark == b',' {
+            resume = text.thousands(start);
         }
-        resume = text.thousands(start);
     }
     let (end, symbol) = text.word(start, resume);
     if matches!(text.raw(end), b':' | b'@' | b'.' | b'_' | b'%' | b'+' | b'-' | b'/' | b'?')
@@ -72,10 +78,6 @@ impl Cursor<'_> {
     /// The end of a `mark` at `at` and the digits after it.
     fn field(self, at: usize, mark: u8, least: usize, most: usize) -> Option<usize> {
         (self.ascii(at) == mark).then(|| self.digits(at + 1, least, most))?
-    }
-
-    fn is_count(self, start: usize) -> bool {
-        self.digits(start, 1, 4).is_some_and(|end| is_common_ideograph(self.code(end)))
     }
 
     fn date(self, start: usize) -> Option<usize> {

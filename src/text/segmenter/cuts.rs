@@ -40,7 +40,10 @@ impl Cutter {
     #[inline(always)]
     pub fn begin(&mut self, model: &Model, units: &Units) {
         self.prefetched = 0;
-        self.prefetch(model, units, 0..units.len().min(EARLY));
+        // The model reads little of a text in which many units are words of several letters.
+        if units.len() > units.starts[units.len()] / 4 * 3 {
+            self.prefetch(model, units, 0..units.len().min(EARLY));
+        }
     }
 
     #[inline(never)]
