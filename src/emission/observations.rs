@@ -411,3 +411,37 @@ impl<'a> Observations<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::simd::at_every_level;
+
+    #[test]
+    fn copying_by_rows_agrees_with_copying_by_columns() {
+        fn check<T: Number>(values: &[T], features: usize) {
+            let data = Observations::rows(values, features).unwrap();
+            for steps in [0..1, 0..8, 3..12, 5..data.steps()] {
+                let [mut rows, mut columns] =
+                    [(); 2].map(|()| Tile::new(features, steps.len()).unwrap());
+                let is_finite = data.copy_columns(&steps, &mut columns);
+                assert_eq!(data.copy_present(&steps, &mut rows), is_finite);
+                for feature in 0..features {
+                    let [rows, columns] = [&rows, &columns]
+                        .map(|tile| bytemuck::cast_slice::<_, u64>(tile.series(feature)));
+                    assert_eq!(rows, columns);
+                }
+            }
+        }
+        at_every_level(|| {
+            for features in 2..20 {
+                let whole: Vec<i64> = (-7..).take(30 * features).collect();
+                let mut real: Vec<f64> = whole.iter().map(|&value| value as f64 / 4.0).collect();
+                (real[9 * features - 1], real[20 * features]) = (f64::NAN, f64::NEG_INFINITY);
+                check(&whole, features);
+                check(&real, features);
+                check(&real.iter().map(|&value| value as f32).collect::<Vec<_>>(), features);
+            }
+        });
+    }
+}

@@ -63,6 +63,22 @@ def test_a_draw_does_not_depend_on_how_its_numbers_are_typed(model):
     assert_array_equal(drawn, [part[0] for part in model.sample([9], 7)])
 
 
+@pytest.mark.parametrize("result", [C.viterbi([0, 1]), NAMED.sample(3, 0), G.sample(3, 0)])
+def test_a_result_is_an_ordinary_named_tuple(result):
+    for twin in [pickle.loads(pickle.dumps(result)), result._replace(), type(result)(*result)]:
+        assert repr(twin) == repr(result)
+    assert list(result._asdict().values())[1] is result[1]
+    with pytest.raises(TypeError, match="unhashable"):
+        hash(result)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i8", "u8"])
+def test_an_integer_is_a_symbol_only_within_the_alphabet(simd, dtype):
+    for bad in {np.iinfo(dtype).max, np.iinfo(dtype).min or 2**32}:
+        with pytest.raises(ValueError, match="position 1: a symbol must"):
+            C.log_likelihood(np.array([0, bad, 1], dtype))
+
+
 class Coin(HMM):
     def __new__(cls, *arguments):
         coin = super().__new__(cls)

@@ -45,6 +45,20 @@ def test_a_batch_goes_on_through_collections(seg, collections):
     assert all(gc.is_tracked(row) for row in words if row is not None)
 
 
+def test_a_collection_can_read_the_lists_of_an_unfinished_batch(seg):
+    def read_young_lists(phase, info):
+        seen.extend(len(list(young)) for young in gc.get_objects(0) if type(young) is list)
+
+    seen = []
+    gc.callbacks.append(read_young_lists)
+    try:
+        words = seg.cut_batch(ROWS * 3)
+    finally:
+        gc.callbacks.pop()
+    assert len(seen) > len(ROWS)
+    assert words == expected(seg, ROWS * 3)
+
+
 @pytest.mark.parametrize(
     "hold_off", [gc.disable, lambda: gc.set_threshold(0), lambda: gc.set_threshold(10**6)]
 )

@@ -1,6 +1,8 @@
 """Promises that hold for any text, and agreement between the ways of cutting."""
 
+import itertools
 import random
+import string
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -105,9 +107,21 @@ def test_tokens_that_pack_alike_keep_their_own_strings(seg, simd):
     narrow = ["abcdef", "abcde\xfd", "abcde\xfe", "abcde\xff", "abcde\u0100", "abcde茶"]
     wide = ["茶", "茶\0", "茶\ufffd", "茶\ufffe", "茶\uffff", "茶\U00020000"]
     # The same bits as the first narrow one.
-    words = [*narrow, *wide, "\u6361\u6563\u6765"]
+    words = [*narrow, *wide, "\u6661\u6762cd"]
     seg = seg.with_words(words)
     assert seg.cut(" ".join(words * 3))[::2] == words * 3
+
+
+def test_a_token_outlasts_being_pushed_out_of_the_cache(seg):
+    def cache_set(word):
+        key = sum(ord(letter) + 1 << 16 * at for at, letter in enumerate(word))
+        return key * 0x9E37_79B9_7F4A_7C15 % 2**64 >> 49
+
+    words = ("".join(letters) for letters in itertools.product(string.ascii_lowercase, repeat=4))
+    rivals = list(itertools.islice((word for word in words if cache_set(word) == 7), 5))
+    for order in itertools.permutations(rivals):
+        seg.cut(" ".join([order[0], order[0], order[1]]))
+        assert seg.cut(" ".join([*order[1:], order[0]]))[::2] == [*order[1:], order[0]]
 
 
 def test_neighbouring_sentences_do_not_change_each_other(seg, simd):

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use pyo3::exceptions::{PyAttributeError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyInt, PyTuple};
-use pyo3::{PyTraverseError, PyTypeInfo, PyVisit, ffi, intern};
+use pyo3::{PyTraverseError, PyVisit, ffi, intern};
 
 use super::arrays::{Data, Sizes};
 use super::counts::PyCounts;
@@ -42,17 +42,18 @@ impl ModelBase {
         Ok(&self.parts()?.0.hmm)
     }
 
-    /// Another instance of its class that holds nothing yet: `HMM.__new__`, without the look-up.
+    /// Another instance that holds nothing yet, from its class's `__new__`, without the look-up.
     fn blank<'py>(slf: &Bound<'py, Self>) -> PyResult<Bound<'py, Self>> {
         let (py, class, arguments) = (slf.py(), slf.get_type(), PyTuple::empty(slf.py()));
-        // SAFETY: this class has a `tp_new`, and `class` is that of one of its instances. The call
-        // returns a new reference to another, or sets an error.
-        unsafe {
-            let slot = ffi::PyType_GetSlot(Self::type_object_raw(py), ffi::Py_tp_new);
+        // SAFETY: every subclass has or inherits a `tp_new`, which returns a new reference or sets an
+        // error.
+        let made = unsafe {
+            let slot = ffi::PyType_GetSlot(class.as_type_ptr(), ffi::Py_tp_new);
             let new = std::mem::transmute::<*mut std::ffi::c_void, ffi::newfunc>(slot);
             let made = new(class.as_type_ptr(), arguments.as_ptr(), std::ptr::null_mut());
-            Ok(Bound::from_owned_ptr_or_err(py, made)?.cast_into_unchecked())
-        }
+            Bound::from_owned_ptr_or_err(py, made)?
+        };
+        Ok(made.cast_into()?)
     }
 
     /// Calls `work` with `x` as the core reads it.
