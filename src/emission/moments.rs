@@ -6,9 +6,9 @@ use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::memory::few_zeros;
+use crate::memory::zeroed;
 use crate::simd::Tile;
-use crate::simd::math::{dot, load, store, sum, vectors};
+use crate::simd::math::{dot, dots, load, store, sum, vectors, weighted_sums};
 
 /// For each of several groups: a total weight, a mean, and the scatter matrix around that mean.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -31,7 +31,7 @@ const NEGLIGIBLE: f64 = 1e-200;
 impl Moments {
     /// Empty groups, of vectors with `dimension` values.
     pub fn new(groups: usize, dimension: usize) -> Self {
-        Self { dimension, values: few_zeros(groups * (1 + dimension + dimension * dimension)) }
+        Self { dimension, values: zeroed(groups * (1 + dimension + dimension * dimension)) }
     }
 
     #[inline(always)]
@@ -92,13 +92,7 @@ impl Moments {
         if weight < NEGLIGIBLE {
             return;
         }
-        let mut means = weighted_sums(
-            simd,
-            weights,
-            series,
-            #[inline(always)]
-            |_, values, weights, sum| weights.mul_add(values, sum),
-        );
+        let mut means = dots(simd, weights, series);
         means.iter_mut().for_each(|mean| *mean /= weight);
         let scatters = weighted_sums(
             simd,
@@ -154,34 +148,6 @@ impl Moments {
         self.add_group(index, &Group { weight, mean: &mean, scatter: extra });
         Ok(())
     }
-}
-
-/// For each of some padded series, the total of `add(its number, values, weights, sum so far)`.
-#[inline(always)]
-fn weighted_sums<S: Simd, const G: usize>(
-    simd: S,
-    weights: &[f64],
-    series: [&[f64]; G],
-    add: impl Fn(usize, f64x8<S>, f64x8<S>, f64x8<S>) -> f64x8<S>,
-) -> [f64; G] {
-    let (weights, mut columns) = (vectors(weights), [&[][..]; G]);
-    for g in 0..G {
-        columns[g] = &vectors(series[g])[..weights.len()];
-    }
-    // Two sums take turns.
-    let mut sums = [[f64x8::splat(simd, 0.0); 2]; G];
-    for at in 0..weights.len() {
-        let weights = f64x8::load_array_ref(simd, &weights[at]);
-        for g in 0..G {
-            let values = f64x8::load_array_ref(simd, &columns[g][at]);
-            sums[g] = [sums[g][1], add(g, values, weights, sums[g][0])];
-        }
-    }
-    let mut totals = [0.0; G];
-    for g in 0..G {
-        totals[g] = (sums[g][0] + sums[g][1]).reduce_sum();
-    }
-    totals
 }
 
 /// Adds the lower triangle of `left` times `right` transposed to `out`, `SIDE` by `SIDE` at a time.

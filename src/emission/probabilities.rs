@@ -93,12 +93,14 @@ pub(crate) fn check_values(
 /// with under `least` in all, the row stays as it was.
 #[inline(always)]
 pub(crate) fn estimate_row(old: &[f64], least: f64, counts: &mut [f64]) {
-    /// Far above any real count, and low enough that no total overflows.
-    const MOST: f64 = 1e290;
     for (count, &old) in counts.iter_mut().zip(old) {
-        *count = if (*count > 0.0) & (old != 0.0) { count.min(MOST) } else { 0.0 };
+        *count = if (*count > 0.0) & (old != 0.0) { count.min(f64::MAX) } else { 0.0 };
     }
-    let total: f64 = counts.iter().sum();
+    let mut total: f64 = counts.iter().sum();
+    if total == f64::INFINITY {
+        counts.iter_mut().for_each(|count| *count *= f64::EPSILON);
+        total = counts.iter().sum();
+    }
     if total > least {
         counts.iter_mut().for_each(|count| *count /= total);
     } else {
@@ -131,4 +133,16 @@ pub(crate) fn estimate_parameter<'a, Row: Iterator<Item = &'a f64>>(
 /// The free parameters in rows of `width` probabilities, whose zeros count as parameters too.
 pub(crate) fn free_in_rows(values: &[f64], width: usize) -> usize {
     values.len() - values.len() / width
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_whose_total_overflows_keep_their_shares() {
+        let mut counts = [3.0, 1.0, -1.0, f64::NAN, 1.0].map(|count| count * 2f64.powi(1022));
+        estimate_row(&[0.25, 0.25, 0.25, 0.25, 0.0], 0.0, &mut counts);
+        assert_eq!(counts, [0.75, 0.25, 0.0, 0.0, 0.0]);
+    }
 }

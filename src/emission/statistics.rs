@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Moments;
 use crate::Result;
 use crate::error::ensure;
-use crate::memory::few_zeros;
+use crate::memory::zeroed;
 use crate::simd::dispatch;
 use crate::simd::math::{add, sum};
 
@@ -23,7 +23,7 @@ pub struct Statistics {
 impl Statistics {
     /// `count` sums of zero.
     pub fn sums(count: usize) -> Self {
-        Self { sums: few_zeros(count), ..Self::default() }
+        Self { sums: zeroed(count), ..Self::default() }
     }
 
     /// Adds `other`, which must come from an emission of the same shape.

@@ -70,8 +70,8 @@ impl UpdateOptions {
         );
         for (name, values) in &self.priors {
             ensure!(
-                !values.is_empty() && values.iter().all(|value| value.abs() < 1e250),
-                "the prior {name} must have finite values, under 1e250"
+                !values.is_empty() && values.iter().all(|value| value.is_finite()),
+                "the prior {name} must have finite values"
             );
         }
         Ok(())

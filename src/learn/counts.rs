@@ -32,7 +32,8 @@ pub struct Counts {
     pub(crate) origin: Origin,
 }
 
-/// The model that counted. Counts that are read back from text do not know it.
+/// The model that counted, which vouches for their shape. Counts that are read back from text do not
+/// know it.
 #[derive(Clone, Default)]
 pub(crate) struct Origin(pub Option<Hmm>);
 

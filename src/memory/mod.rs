@@ -19,22 +19,25 @@ pub fn zeros<T: Zeroable>(shape: &[usize], what: &str) -> Result<Vec<T>> {
     shape
         .iter()
         .try_fold(1usize, |count, &side| count.checked_mul(side))
-        .and_then(|count| match count.saturating_mul(size_of::<T>()) <= SMALL_BYTES {
-            true => Some(few_zeros(count)),
-            false => bytemuck::try_zeroed_vec(count).ok(),
-        })
+        .and_then(try_zeroed)
         .ok_or_else(|| too_large::<T>(shape, what))
 }
 
-const SMALL_BYTES: usize = 1024;
-
-/// As `vec![0; count]`, which calls `calloc`. In glibc that passes by the cache of small blocks.
+/// The same for an array that is no larger than some that exists already.
 #[inline]
-pub(crate) fn few_zeros<T: Zeroable>(count: usize) -> Vec<T> {
-    // The compiler would otherwise make a `calloc` of it again.
+pub(crate) fn zeroed<T: Zeroable>(count: usize) -> Vec<T> {
+    try_zeroed(count).expect("there is memory for it")
+}
+
+#[inline]
+fn try_zeroed<T: Zeroable>(count: usize) -> Option<Vec<T>> {
+    if count.saturating_mul(size_of::<T>()) > 1024 {
+        return bytemuck::try_zeroed_vec(count).ok();
+    }
+    // In glibc, `calloc` passes by the cache of small blocks, so the compiler must not make one of this.
     let mut items = std::hint::black_box(Vec::with_capacity(count));
     items.resize_with(count, T::zeroed);
-    items
+    Some(items)
 }
 
 fn too_large<T>(shape: &[usize], what: &str) -> Error {

@@ -103,17 +103,55 @@ pub(crate) fn vectors(values: &[f64]) -> &[[f64; 8]] {
     values.as_chunks().0
 }
 
+/// For each of some padded series, the total of `add(its number, values, weights, sum so far)`.
+#[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "index loops over register arrays unroll reliably")]
+pub(crate) fn weighted_sums<S: Simd, const G: usize>(
+    simd: S,
+    weights: &[f64],
+    series: [&[f64]; G],
+    add: impl Fn(usize, f64x8<S>, f64x8<S>, f64x8<S>) -> f64x8<S>,
+) -> [f64; G] {
+    let (weights, mut columns) = (vectors(weights), [&[][..]; G]);
+    for g in 0..G {
+        columns[g] = &vectors(series[g])[..weights.len()];
+    }
+    // Two sums take turns.
+    let mut sums = [[f64x8::splat(simd, 0.0); 2]; G];
+    for at in 0..weights.len() {
+        let weights = f64x8::load_array_ref(simd, &weights[at]);
+        for g in 0..G {
+            let values = f64x8::load_array_ref(simd, &columns[g][at]);
+            sums[g] = [sums[g][1], add(g, values, weights, sums[g][0])];
+        }
+    }
+    let mut totals = [0.0; G];
+    for g in 0..G {
+        totals[g] = (sums[g][0] + sums[g][1]).reduce_sum();
+    }
+    totals
+}
+
+/// The dot product of `weights` with each of some padded series.
+#[inline(always)]
+pub(crate) fn dots<S: Simd, const G: usize>(
+    simd: S,
+    weights: &[f64],
+    series: [&[f64]; G],
+) -> [f64; G] {
+    weighted_sums(
+        simd,
+        weights,
+        series,
+        #[inline(always)]
+        |_, values, weights, sum| weights.mul_add(values, sum),
+    )
+}
+
 /// The dot product of two padded series.
 #[inline(always)]
 pub(crate) fn dot<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
-    let mut sums = [f64x8::splat(simd, 0.0); 2];
-    for (a, b) in vectors(a).iter().zip(vectors(b)) {
-        sums = [
-            sums[1],
-            f64x8::load_array_ref(simd, a).mul_add(f64x8::load_array_ref(simd, b), sums[0]),
-        ];
-    }
-    (sums[0] + sums[1]).reduce_sum()
+    dots(simd, a, [b])[0]
 }
 
 /// Adds `values` to `totals`, one by one.

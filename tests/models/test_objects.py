@@ -187,6 +187,13 @@ def test_counts_add_only_to_their_kind():
         one_way.maximize(counts)
 
 
+def test_restored_counts_must_have_their_model_s_shape():
+    counts = C.expected_counts([0, 1, 1])
+    for other in [G, HMM(C.start, C.transition, Categorical(np.eye(2, 3)))]:
+        with pytest.raises(ValueError, match="different emission"):
+            hmmrs.Counts(other, counts.__getnewargs__()[1])
+
+
 def test_counts_suit_no_other_family():
     emissions = [
         Categorical([[0.5, 0.5], [0.1, 0.9]]),

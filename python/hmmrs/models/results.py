@@ -14,6 +14,7 @@ class ScoredPath(NamedTuple):
     states: Any
     log_prob: Any
 
+    # It holds arrays, and the core makes it without setting up a tuple's hash.
     __hash__ = None  # type: ignore[assignment]
 
 
@@ -23,6 +24,7 @@ class Sample(NamedTuple):
     states: Any
     observations: Any
 
+    # As for ScoredPath.
     __hash__ = None  # type: ignore[assignment]
 
 

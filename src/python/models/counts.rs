@@ -37,7 +37,9 @@ impl PyCounts {
     fn new(model: Bound<'_, PyAny>, state: &str) -> PyResult<Self> {
         let mut counts: Counts = serde_json::from_str(state)
             .map_err(|error| invalid!("the saved counts are damaged: {error}"))?;
-        counts.origin.0 = Some(model.getattr("_native")?.cast::<PyModel>()?.get().hmm.clone());
+        let origin = model.getattr("_native")?.extract::<PyModel>()?.hmm;
+        counts.check(&origin)?;
+        counts.origin.0 = Some(origin);
         Ok(Self { counts, model: model.unbind() })
     }
 

@@ -62,7 +62,11 @@ impl Collector {
             // From Python 3.12 on, a collection that is due waits for this.
             return py.check_signals();
         };
+        let before = made.len();
         without_collection(py, || build(made))?;
-        collect.call0(py).map(drop)
+        if made.len() > before {
+            collect.call0(py)?;
+        }
+        Ok(())
     }
 }

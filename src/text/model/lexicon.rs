@@ -87,9 +87,9 @@ impl Lexicon {
     /// Sends for what decoding reads first at a place, given the two symbols there.
     #[inline(always)]
     pub fn prefetch_place(&self, symbols: [Symbol; 2]) {
-        let hash = pair_hash(symbols[0].into(), symbols[1].into());
-        self.pairs.reader().prefetch(u64::from(hash) << 32);
-        self.long.prefetch_place(hash);
+        let key = key(symbols[0], symbols[1]);
+        self.pairs.reader().prefetch(key);
+        self.long.prefetch_place((key >> 32) as u32);
     }
 
     /// Enters, changes or removes a word of one to [`MAX_WORD`] symbols.
