@@ -42,7 +42,7 @@ pub(in crate::inference) fn trace_back(
 ) -> Result<()> {
     let rows = Rows { predicted, scores, width: chain.width() };
     assert!(path.len() * rows.width <= predicted.len().min(scores.len()));
-    if runs.len() == 1 && rows.width == 4 {
+    if runs.len() == 1 && rows.width == 4 && !chain.is_left_right() {
         let (row, steps) = extent(runs.next().unwrap_or_default(), Direction::Backward, path.len());
         let weights = &*chain.packed(Direction::Backward, Form::Log)?.1.weights;
         dispatch!(simd => walk(simd, &Foreseen::new(simd, rows, weights), [row], steps, path));
