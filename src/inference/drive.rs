@@ -117,6 +117,7 @@ impl Trellis<'_> {
         if self.is_small() {
             self.drive_small(pass, out)
         } else {
+            // With a copy, the compiler still knows which function the small case calls.
             self.drive_large(&Pass { ..*pass }, out)
         }
     }
