@@ -105,7 +105,6 @@ pub(crate) fn vectors(values: &[f64]) -> &[[f64; 8]] {
 
 /// For each of some padded series, the total of `add(its number, values, weights, sum so far)`.
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "index loops over register arrays unroll reliably")]
 pub(crate) fn weighted_sums<S: Simd, const G: usize>(
     simd: S,
     weights: &[f64],
