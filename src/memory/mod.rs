@@ -32,7 +32,9 @@ pub(crate) fn zeroed<T: Zeroable>(count: usize) -> Vec<T> {
 #[inline]
 fn try_zeroed<T: Zeroable>(count: usize) -> Option<Vec<T>> {
     if count.saturating_mul(size_of::<T>()) > 1024 {
-        return bytemuck::try_zeroed_vec(count).ok();
+        let mut items = bytemuck::try_zeroed_vec(count).ok()?;
+        pages::advise(&mut items);
+        return Some(items);
     }
     // In glibc, `calloc` passes by the cache of small blocks, so the compiler must not make one of this.
     let mut items = std::hint::black_box(Vec::with_capacity(count));

@@ -16,7 +16,14 @@ pub fn make_room<T>(items: &mut Vec<T>, more: usize) {
 
 #[cold]
 fn grow<T>(items: &mut Vec<T>, more: usize) {
-    if items.try_reserve(more).is_ok() && items.capacity() * size_of::<T>() >= LARGE {
+    if items.try_reserve(more).is_ok() {
+        advise(items);
+    }
+}
+
+/// Asks for huge pages, if it is large.
+pub(super) fn advise<T>(items: &mut Vec<T>) {
+    if items.capacity() * size_of::<T>() >= LARGE {
         prefer_huge_pages(items.as_mut_ptr().cast(), items.capacity() * size_of::<T>());
     }
 }

@@ -61,8 +61,8 @@ pub fn cut<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let (py, string) = (text.py(), as_text(text)?);
     if length(string) >= LARGE {
-        let (strings, bounds) = ([Some(string.clone().unbind())], [0, length(string)]);
-        let lists = cut_codes(py, segmenter, &strings, codes_of(text)?, &bounds, mode)?;
+        let (strings, bounds) = (vec![Some(string.clone().unbind())], [0, length(string)]);
+        let lists = cut_codes(py, segmenter, strings, codes_of(text)?, &bounds, mode)?;
         return lists[0].as_ref().into_bound_py_any(py);
     }
     Workspace::with(py, |Workspace { tokens, codes, spans }| {
@@ -116,26 +116,26 @@ pub fn cut_batch<'py>(
     mode: Mode,
 ) -> PyResult<Bound<'py, PyList>> {
     let py = texts.py();
-    let (mut strings, mut codes, mut bounds) = (Vec::new(), Vec::new(), vec![0]);
     // Iterating over a frame would give the names of its columns.
     if !texts.is_instance_of::<PyList>() && texts.get_type().hasattr("columns")? {
         return Err(wrong_type("texts", "an iterable of str, such as one column", texts));
     }
     let texts = items("texts", "an iterable of str", texts)?;
     let size: usize = texts.iter().filter_map(|item| item.cast().ok()).map(length).sum();
+    let (mut codes, mut bounds) = (Vec::new(), Vec::with_capacity(texts.len() + 1));
     make_room(&mut codes, size + PADDING.len());
-    for (index, item) in texts.into_iter().enumerate() {
-        if let Ok(text) = item.cast::<PyString>() {
-            push_codes(text, &mut codes)?;
-            strings.push(Some(text.clone().unbind()));
-        } else if is_missing(&item) {
-            strings.push(None);
-        } else {
-            return Err(wrong_type(&format!("texts[{index}]"), "a str or None", &item));
-        }
+    bounds.push(0);
+    let read = |(index, item): (usize, Bound<'py, PyAny>)| {
+        let text = match item.cast_into::<PyString>().map_err(|other| other.into_inner()) {
+            Ok(text) => push_codes(&text, &mut codes).map(|()| Some(text.unbind())),
+            Err(item) if is_missing(&item) => Ok(None),
+            Err(item) => Err(wrong_type(&format!("texts[{index}]"), "a str or None", &item)),
+        };
         bounds.push(codes.len());
-    }
-    PyList::new(py, cut_codes(py, segmenter, &strings, codes, &bounds, mode)?)
+        text
+    };
+    let strings = texts.into_iter().enumerate().map(read).collect::<PyResult<_>>()?;
+    PyList::new(py, cut_codes(py, segmenter, strings, codes, &bounds, mode)?)
 }
 
 /// `None`, or one of the two things that pandas has in its place.
@@ -150,7 +150,7 @@ fn is_missing(item: &Bound<'_, PyAny>) -> bool {
 fn cut_codes(
     py: Python<'_>,
     segmenter: &Segmenter,
-    strings: &[Option<Py<PyString>>],
+    mut strings: Vec<Option<Py<PyString>>>,
     mut codes: Vec<u32>,
     bounds: &[usize],
     mode: Mode,
@@ -170,7 +170,7 @@ fn cut_codes(
             Ok(())
         })?;
         Workspace::with(py, |Workspace { tokens, .. }| {
-            for Part { text: index, tokens: own, .. } in parts {
+            for Part { text: index, range, tokens: own } in parts {
                 if let (Some(text), Some(list)) = (&strings[index], &lists[index]) {
                     tokens.append(
                         list.bind(py),
@@ -178,6 +178,10 @@ fn cut_codes(
                         &codes[bounds[index]..],
                         &spans[own],
                     )?;
+                }
+                // Letting go of each now, and not of all at the end, keeps no other thread waiting.
+                if let Some(text) = strings[index].take_if(|_| range.end == texts[index].len()) {
+                    text.drop_ref(py);
                 }
             }
             PyResult::Ok(())
