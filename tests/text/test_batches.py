@@ -110,6 +110,12 @@ def test_arrow_whole_sliced_and_chunked(seg, kind, mode):
         assert words.to_pylist() == expected(seg, column.to_pylist(), mode)
 
 
+@pytest.mark.parametrize("mode", ["default", "search"])
+def test_arrow_holds_tokens_of_any_length(seg, mode):
+    rows = [f"绿茶{'a' * length}和{' ' * length}茶" for length in [254, 255, 256, 70_000, 1]]
+    assert seg.cut_arrow(pa.array(rows), mode).to_pylist() == expected(seg, rows, mode)
+
+
 def test_arrow_dictionaries_and_all_null_columns(seg):
     assert seg.cut_arrow(pa.array(ROWS).dictionary_encode()).to_pylist() == expected(seg, ROWS)
     assert seg.cut_arrow(pa.nulls(2)).to_pylist() == [None, None]

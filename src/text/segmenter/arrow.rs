@@ -61,14 +61,14 @@ impl Segmenter {
             for part in &job.parts {
                 row_ends[part.text + 1] = (tokens + part.tokens.end) as i64;
             }
-            (tokens, size) = (tokens + job.ends.len(), size + job.size);
+            (tokens, size) = (tokens + job.lengths.len(), size + job.size);
         }
         let mut bytes = memory::zeros::<u8>(&[size], "the tokens")?;
         let mut token_ends = memory::zeros::<i64>(&[tokens + 1], "the tokens")?;
         let (mut bytes_left, mut ends_left, mut base) = (&mut bytes[..], &mut token_ends[1..], 0);
         let shares = jobs.into_iter().map(|job| {
             let bytes = bytes_left.split_off_mut(..job.size).unwrap_or_default();
-            let ends = ends_left.split_off_mut(..job.ends.len()).unwrap_or_default();
+            let ends = ends_left.split_off_mut(..job.lengths.len()).unwrap_or_default();
             base += job.size;
             (base - job.size, job, bytes, ends)
         });
@@ -93,7 +93,10 @@ impl Segmenter {
 /// A job's tokens, end to end.
 struct Packed {
     parts: Vec<super::Part>,
-    ends: Vec<usize>,
+    /// Each token's length, up to 255. Every job's are held at once, and fresh memory is slow.
+    lengths: Vec<u8>,
+    /// The lengths that reach that.
+    long: Vec<usize>,
     size: usize,
     /// The tokens' bytes, where they are not simply the parts' own.
     bytes: Option<Vec<u8>>,
@@ -101,12 +104,15 @@ struct Packed {
 
 impl Packed {
     fn new(texts: &[&str], Job { parts, spans }: Job, mode: Mode) -> Self {
-        let mut size = 0;
-        let ends = spans.iter().map(|[start, end]| {
+        let (mut size, mut long) = (0, Vec::new());
+        let lengths = spans.iter().map(|[start, end]| {
             size += end - start;
-            size
+            if end - start >= u8::MAX.into() {
+                long.push(end - start);
+            }
+            u8::try_from(end - start).unwrap_or(u8::MAX)
         });
-        let ends = ends.collect();
+        let lengths = lengths.collect();
         let bytes = (!matches!(mode, Mode::Default | Mode::Known)).then(|| {
             let mut bytes = Vec::with_capacity(size);
             for part in &parts {
@@ -116,11 +122,16 @@ impl Packed {
             }
             bytes
         });
-        Self { parts, ends, size, bytes }
+        Self { parts, lengths, long, size, bytes }
     }
 
     fn unpack(self, texts: &[&str], base: usize, mut bytes: &mut [u8], ends: &mut [i64]) {
-        ends.iter_mut().zip(self.ends).for_each(|(slot, end)| *slot = (base + end) as i64);
+        let (mut end, mut long) = (base, self.long.into_iter());
+        for (slot, length) in ends.iter_mut().zip(self.lengths) {
+            end +=
+                if length < u8::MAX { length.into() } else { long.next().expect("it was listed") };
+            *slot = end as i64;
+        }
         if let Some(own) = self.bytes {
             return bytes.copy_from_slice(&own);
         }
