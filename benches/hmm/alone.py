@@ -76,6 +76,8 @@ def other_calls():
         ),
         "`SequenceClassifier.predict`, the same": lambda: classifier.predict(batch),
     }
+    # The first call on the banded model may outlast the whole timing, waiting for fresh memory.
+    band.expected_counts(walk)
     return [
         ["4 Gaussian states, unless stated", "Time"],
         *([name, span(seconds(call))] for name, call in calls.items()),
