@@ -14,9 +14,6 @@ class ScoredPath(NamedTuple):
     states: Any
     log_prob: Any
 
-    # It holds arrays, and the core makes it without setting up a tuple's hash.
-    __hash__ = None  # type: ignore[assignment]
-
 
 class Sample(NamedTuple):
     """Drawn states and observations: two arrays, or two batches."""
@@ -24,8 +21,9 @@ class Sample(NamedTuple):
     states: Any
     observations: Any
 
-    # As for ScoredPath.
-    __hash__ = None  # type: ignore[assignment]
+
+# They hold arrays, and the core makes them without setting up a tuple's hash.
+ScoredPath.__hash__ = Sample.__hash__ = None  # type: ignore[assignment, method-assign]
 
 
 class Forecast(NamedTuple):
