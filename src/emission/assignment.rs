@@ -42,7 +42,7 @@ impl Assignment<'_> {
             }
             Ok(statistics)
         })?;
-        emission.maximize(&Statistics::total(emission.statistics(), parts)?, &self.update)
+        emission.maximize(&Statistics::total(|| emission.statistics(), parts)?, &self.update)
     }
 
     /// Like [`Self::estimate`], for a family that needs the result as its own type.

@@ -53,6 +53,7 @@ impl Categorical {
     }
 
     /// Calls `visit(steps before, symbols)` for each chunk of `steps`. A missing symbol is `M`.
+    /// If it is inlined, it has the wide instructions too.
     #[inline(always)]
     pub(crate) fn for_symbols(
         &self,
@@ -63,19 +64,20 @@ impl Categorical {
     ) -> Result<()> {
         let count = self.table.symbols();
         let mut room = [MaybeUninit::uninit(); CHUNK];
-        let mut first = steps.start;
-        while first < steps.end {
-            let chunk = first..steps.end.min(first + CHUNK);
-            data.send_for_later(&chunk);
-            let (symbols, valid) =
-                dispatch!(_simd => decode(data, feature, first, count, &mut room[..chunk.len()]));
-            if !valid {
-                refuse(data, feature, chunk.clone(), count as f64)?;
+        dispatch!(_simd => {
+            let mut first = steps.start;
+            while first < steps.end {
+                let chunk = first..steps.end.min(first + CHUNK);
+                data.send_for_later(&chunk);
+                let (symbols, valid) = decode(data, feature, first, count, &mut room[..chunk.len()]);
+                if !valid {
+                    refuse(data, feature, chunk.clone(), count as f64)?;
+                }
+                visit(first - steps.start, symbols)?;
+                first = chunk.end;
             }
-            visit(first - steps.start, symbols)?;
-            first = chunk.end;
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     fn for_symbols_of(
@@ -95,13 +97,13 @@ impl Categorical {
         statistics: &mut Statistics,
     ) -> Result<()> {
         let (width, stride) = (width_for(self.states), posterior.stride);
-        self.for_symbols(data, 0, posterior.steps.clone(), |step, symbols| {
+        self.for_symbols(data, 0, posterior.steps.clone(), #[inline(always)] |step, symbols| {
             let (rows, counts) = (&posterior.rows[step * stride..], &mut statistics.sums[..]);
-            dispatch!(_simd => match width {
-                4 => add_rows::<4>(rows, stride, 1, symbols, counts),
-                8 => add_rows::<8>(rows, stride, 1, symbols, counts),
-                _ => add_rows::<8>(rows, stride, width / 8, symbols, counts),
-            });
+            match width {
+                4 => add_rows::<4>(rows, stride / 4, 1, symbols, counts),
+                8 => add_rows::<8>(rows, stride / 8, 1, symbols, counts),
+                _ => add_rows::<8>(rows, stride / 8, width / 8, symbols, counts),
+            }
             Ok(())
         })
     }
@@ -152,6 +154,7 @@ fn decode<'a>(
     (unsafe { std::slice::from_raw_parts(room.as_ptr().cast(), room.len()) }, valid)
 }
 
+/// Adds the first `vectors` of each row of `stride` vectors to the counts of its symbol.
 #[inline(always)]
 fn add_rows<const LANES: usize>(
     rows: &[f64],
@@ -161,8 +164,8 @@ fn add_rows<const LANES: usize>(
     counts: &mut [f64],
 ) {
     let counts = counts.as_chunks_mut::<LANES>().0;
-    for (row, &symbol) in rows.chunks(stride).zip(symbols) {
-        for (index, vector) in row.as_chunks::<LANES>().0[..vectors].iter().enumerate() {
+    for (row, &symbol) in rows.as_chunks::<LANES>().0.chunks_exact(stride).zip(symbols) {
+        for (index, vector) in row[..vectors].iter().enumerate() {
             let (total, vector) = (&mut counts[symbol as usize * vectors + index], *vector);
             for lane in 0..LANES {
                 total[lane] += vector[lane];
@@ -220,8 +223,9 @@ impl Emission for Categorical {
 
     fn maximize(&self, statistics: &Statistics, update: &Update) -> Result<Estimate> {
         let (symbols, width) = (self.table.symbols(), width_for(self.states));
-        let by_symbol = statistics.sums[..symbols * width].chunks_exact(width);
-        let counts = (0..self.states).map(|state| by_symbol.clone().map(move |row| &row[state]));
+        let counts = (0..self.states).map(|state| {
+            statistics.sums[state..][..symbols * width].chunks_exact(width).map(|row| &row[0])
+        });
         let probs = estimate_parameter("probs", self.probs(), symbols, update, counts);
         Ok(Estimate::of(Self::of_shares(self.states, probs), Vec::new()))
     }

@@ -89,23 +89,35 @@ pub(crate) fn check_values(
     }
 }
 
-/// Turns `counts` into their shares, which need no further check. The zeros of `old` stay zero, and
-/// with under `least` in all, the row stays as it was.
-#[inline(always)]
-pub(crate) fn estimate_row(old: &[f64], least: f64, counts: &mut [f64]) {
-    for (count, &old) in counts.iter_mut().zip(old) {
-        *count = if (*count > 0.0) & (old != 0.0) { count.min(f64::MAX) } else { 0.0 };
-    }
-    let mut total: f64 = counts.iter().sum();
-    if total == f64::INFINITY {
-        counts.iter_mut().for_each(|count| *count *= f64::EPSILON);
-        total = counts.iter().sum();
-    }
-    if total > least {
-        counts.iter_mut().for_each(|count| *count /= total);
-    } else {
-        counts.copy_from_slice(old);
-    }
+/// Turns rows of `counts` into their shares, which need no further check. The zeros of `old` stay
+/// zero, and a row with under `least` in all stays as it was.
+#[inline]
+pub(crate) fn estimate_rows(
+    old: &[f64],
+    ends: impl IntoIterator<Item = usize>,
+    least: f64,
+    counts: &mut [f64],
+) {
+    dispatch!(_simd => {
+        for (count, &old) in counts.iter_mut().zip(old) {
+            *count = if (*count > 0.0) & (old != 0.0) { count.min(f64::MAX) } else { 0.0 };
+        }
+        let mut start = 0;
+        for end in ends {
+            let row = &mut counts[start..end];
+            let mut total: f64 = row.iter().sum();
+            if total == f64::INFINITY {
+                row.iter_mut().for_each(|count| *count *= f64::EPSILON);
+                total = row.iter().sum();
+            }
+            if total > least {
+                row.iter_mut().for_each(|count| *count /= total);
+            } else {
+                row.copy_from_slice(&old[start..end]);
+            }
+            start = end;
+        }
+    });
 }
 
 /// The rows of the parameter `name`, each `width` long, from the `counts` of each and its prior.
@@ -123,10 +135,8 @@ pub(crate) fn estimate_parameter<'a, Row: Iterator<Item = &'a f64>>(
     counts.for_each(|row| values.extend(row));
     assert_eq!(values.len(), old.len());
     update.options.add_extra_counts(name, 0.., &mut values);
-    let (rows, least) = (old.chunks(width).zip(values.chunks_mut(width)), update.least_weight());
-    dispatch!(_simd => for (old, counts) in rows {
-        estimate_row(old, least, counts);
-    });
+    let ends = (1..=old.len() / width).map(|rows| rows * width);
+    estimate_rows(old, ends, update.least_weight(), &mut values);
     values
 }
 
@@ -142,7 +152,7 @@ mod tests {
     #[test]
     fn counts_whose_total_overflows_keep_their_shares() {
         let mut counts = [3.0, 1.0, -1.0, f64::NAN, 1.0].map(|count| count * 2f64.powi(1022));
-        estimate_row(&[0.25, 0.25, 0.25, 0.25, 0.0], 0.0, &mut counts);
+        estimate_rows(&[0.25, 0.25, 0.25, 0.25, 0.0], [5], 0.0, &mut counts);
         assert_eq!(counts, [0.75, 0.25, 0.0, 0.0, 0.0]);
     }
 }

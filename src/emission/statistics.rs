@@ -7,7 +7,7 @@ use crate::Result;
 use crate::error::ensure;
 use crate::memory::zeroed;
 use crate::simd::dispatch;
-use crate::simd::math::{add, sum};
+use crate::simd::math::add;
 
 /// Sufficient statistics. Those of two parts of the data merge into those of the whole.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -57,9 +57,9 @@ impl Statistics {
     }
 
     /// `parts` merged in order, or if there are none, the statistics of no data.
-    pub(crate) fn total(empty: Self, parts: impl IntoIterator<Item = Self>) -> Result<Self> {
+    pub(crate) fn total(empty: impl FnOnce() -> Self, parts: impl IntoIterator<Item = Self>) -> Result<Self> {
         let mut parts = parts.into_iter();
-        let mut total = parts.next().unwrap_or(empty);
+        let mut total = parts.next().unwrap_or_else(empty);
         parts.try_for_each(|part| total.merge(&part))?;
         total.require_finite()?;
         Ok(total)
@@ -73,14 +73,11 @@ impl Statistics {
     }
 
     pub(crate) fn require_finite(&self) -> Result<()> {
-        for values in [&self.sums, self.moments.values()] {
-            // A finite sum is the quicker proof.
-            let is_plain = values.is_empty() || dispatch!(_simd => sum(values)).is_finite();
-            ensure!(
-                is_plain || values.iter().all(|value| value.is_finite()),
-                "the observations are too large to fit: their squares overflow"
-            );
-        }
+        let mut is_finite = true;
+        dispatch!(_simd => for values in [&self.sums, self.moments.values()] {
+            values.iter().for_each(|value| is_finite &= value.is_finite());
+        });
+        ensure!(is_finite, "the observations are too large to fit: their squares overflow");
         self.parts.iter().try_for_each(Self::require_finite)
     }
 }

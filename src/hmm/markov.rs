@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::stationary::Stationary;
 use crate::emission::Observations;
-use crate::emission::probabilities::{check_row, estimate_row};
+use crate::emission::probabilities::{check_row, estimate_rows};
 use crate::error::ensure;
 use crate::inference::{Chain, Matrix};
 use crate::random::Choices;
@@ -86,7 +86,7 @@ impl MarkovChain {
             previous = state;
         })?;
         starts.iter_mut().for_each(|count| *count += pseudocount);
-        estimate_row(&vec![(states as f64).recip(); states], 0.0, &mut starts);
+        estimate_rows(&vec![(states as f64).recip(); states], [states], 0.0, &mut starts);
         let rows = moves.into_iter().enumerate().map(|(from, mut row)| {
             (0..states)
                 .filter(|_| pseudocount > 0.0)

@@ -112,7 +112,7 @@ impl Scores for Scoring<'_> {
     fn fill(&self, steps: Range<usize>, rows: &mut Rows) -> Result<()> {
         match (self.categorical, self.data.labels()) {
             (Some(categorical), None) => {
-                categorical.for_symbols(self.data, 0, steps, |_, symbols| {
+                categorical.for_symbols(self.data, 0, steps, #[inline(always)] |_, symbols| {
                     rows.push_table(categorical.table(), symbols)
                 })
             }

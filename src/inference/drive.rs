@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::advance::Lane;
 use super::edge::{AGREEMENT, Boundary, Edge};
@@ -11,7 +11,7 @@ use super::kernel::LOCKSTEP;
 use super::lattice::{Lattice, Run};
 use super::packing::Direction;
 use super::plan::Plan;
-use super::trellis::{Goal, Trellis};
+use super::trellis::{Goal, Totals, Trellis};
 use crate::{Result, interrupt, parallel};
 
 /// What a run is for: the steps whose results count, the rest being margins.
@@ -74,14 +74,14 @@ pub(super) struct Pass<'a, T, Sum> {
     pub two_way: bool,
     pub per_step: usize,
     /// How many numbers a `Sum` holds.
-    pub sum_size: usize,
+    pub sum_size: &'a (dyn Fn() -> usize + Sync),
     pub consume: Consume<'a, T, Sum>,
 }
 
 type Consume<'a, T, Sum> = &'a (dyn Fn(Window, &mut Sum, &mut Output<T>) -> Result<()> + Sync);
 
 /// Each job's sum, and each sequence's log weight.
-pub(super) type Outcome<Sum> = (SmallVec<[Sum; 1]>, Vec<f64>);
+pub(super) type Outcome<Sum> = (SmallVec<[Sum; 1]>, Totals);
 
 /// One side of a cut. None if the sequence is impossible anyway.
 struct Seam(Option<(Edge, Vec<f64>)>);
@@ -156,7 +156,7 @@ impl Trellis<'_> {
                 (pass.consume)(window, &mut sum, output).map(|()| total)
             },
         )?;
-        Ok((smallvec![sum], vec![total]))
+        Ok(([sum].into(), [total].into()))
     }
 
     /// None if the seams do not fit with any reasonable margin.
@@ -167,7 +167,7 @@ impl Trellis<'_> {
         out: &mut [T],
     ) -> Result<Option<Outcome<Sum>>> {
         self.check_output(out, pass.per_step)?;
-        let jobs = self.jobs(plan, if pass.two_way { 3 } else { 1 }, pass.sum_size);
+        let jobs = self.jobs(plan, if pass.two_way { 3 } else { 1 }, (pass.sum_size)());
         let edges = if plan.margin.is_some() {
             Edges::default()
         } else {
@@ -216,7 +216,7 @@ impl Trellis<'_> {
                 .for_each(|(total, part)| *total += part);
             finished.sum
         });
-        Ok(Some((sums.collect(), totals)))
+        Ok(Some((sums.collect(), totals.into())))
     }
 
     /// None if a seam inside the job does not fit.

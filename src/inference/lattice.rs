@@ -230,17 +230,17 @@ impl Lattice {
         Ok(true)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn scores(&self, row: usize) -> &[f64] {
         &self.space[row * self.stride..][..self.stride]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn predicted(&self, row: usize) -> &[f64] {
         &self.space[(self.rows + SLACK + row) * self.stride..][..self.stride]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn offsets(&self, rows: Range<usize>) -> &[f64] {
         &self.space[2 * (self.rows + SLACK + LOCKSTEP) * self.stride..][rows]
     }

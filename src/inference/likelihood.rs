@@ -9,7 +9,7 @@ use super::kernel::LOCKSTEP;
 use super::lattice::{Lattice, Run};
 use super::packing::Direction::{Backward, Forward};
 use super::plan::Plan;
-use super::trellis::{Goal, Trellis};
+use super::trellis::{Goal, Totals, Trellis};
 use crate::{Result, parallel};
 
 /// A stretch of a sequence, taken in one lane.
@@ -25,7 +25,7 @@ impl Trellis<'_> {
     /// The logarithm of each sequence's total weight over all paths: minus infinity if it is
     /// impossible, and zero if it is empty.
     #[inline(always)]
-    pub fn log_likelihood(&self) -> Result<Vec<f64>> {
+    pub fn log_likelihood(&self) -> Result<Totals> {
         if !self.is_small() {
             return self.planned_likelihood();
         }
@@ -35,7 +35,7 @@ impl Trellis<'_> {
             #[inline(always)]
             |lattice, _| Ok(self.total_of_whole(&lattice)),
         )?;
-        Ok(vec![total])
+        Ok([total].into())
     }
 
     /// The log weight of the only sequence, which `lattice` has swept whole.
@@ -45,13 +45,13 @@ impl Trellis<'_> {
     }
 
     #[inline(never)]
-    fn planned_likelihood(&self) -> Result<Vec<f64>> {
+    fn planned_likelihood(&self) -> Result<Totals> {
         if self.steps() == 0 || (self.steps() < 512 * self.sequences() && self.sequences() > 1) {
             let pass = Pass::<(), ()> {
                 goal: Goal::Sum,
                 two_way: false,
                 per_step: 0,
-                sum_size: 0,
+                sum_size: &|| 0,
                 consume: &|_, _, _| Ok(()),
             };
             return Ok(self.drive(&pass, &mut [])?.1);
@@ -61,7 +61,8 @@ impl Trellis<'_> {
             false => Some(0),
         };
         let Some(margin) = margin else {
-            return parallel::map(0..self.sequences(), |index| self.sequence_from_both_ends(index));
+            let total = |index| self.sequence_from_both_ends(index);
+return Ok(parallel::map(0..self.sequences(), total)?.into());
         };
         let piece = match margin {
             0 => usize::MAX,
@@ -74,7 +75,7 @@ impl Trellis<'_> {
         self.in_spans(Plan { piece, margin: Some(margin) })
     }
 
-    fn in_spans(&self, plan: Plan) -> Result<Vec<f64>> {
+    fn in_spans(&self, plan: Plan) -> Result<Totals> {
         let margin = plan.margin.map_or(0, |margin| margin.max(plan.piece.min(self.steps()) / 64));
         let (form, states) = (self.forms(Goal::Sum)[0], self.chain.states());
         let mut spans: Vec<Span> = (0..self.sequences())
@@ -112,7 +113,7 @@ impl Trellis<'_> {
                 self.sequence_from_both_ends(index)?
             };
         }
-        Ok(totals)
+        Ok(totals.into())
     }
 
     /// Takes each span's margin, then its steps, except the last step of a sequence.

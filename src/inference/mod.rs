@@ -41,4 +41,4 @@ pub use matrix::Matrix;
 pub(crate) use online::Filter;
 pub use scores::{LogScores, Rows, Scores, Table};
 pub use smoothing::{Expectations, Marginals, Posterior};
-pub use trellis::Trellis;
+pub use trellis::{Totals, Trellis};

@@ -97,13 +97,12 @@ impl Rows<'_> {
     pub fn push_table(&mut self, table: &Table, symbols: &[u32]) -> Result<()> {
         let stride = width_for(self.states) * self.form.planes();
         let (table, rows) = (table.rows(self.form)?, &mut self.values[self.next * stride..]);
-        let offsets = &mut self.offsets[self.next..][..symbols.len()];
-        dispatch!(_simd => match stride {
+        match stride {
             4 => copy_rows::<4>(table, 1, symbols, rows),
             8 => copy_rows::<8>(table, 1, symbols, rows),
             _ => copy_rows::<8>(table, stride / 8, symbols, rows),
-        });
-        offsets.fill(0.0);
+        }
+        self.offsets[self.next..][..symbols.len()].fill(0.0);
         self.next += symbols.len();
         Ok(())
     }
@@ -154,7 +153,7 @@ impl Table {
         self.rows(Form::Log)
     }
 
-    #[inline]
+    #[inline(always)]
     fn rows(&self, form: Form) -> Result<&[f64]> {
         let rows = cached(&self.rows[form as usize], || {
             let (symbols, stride) = (self.symbols(), width_for(self.states) * form.planes());

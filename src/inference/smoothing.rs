@@ -10,7 +10,7 @@ use super::form::Form;
 use super::kernel::{LOCKSTEP, Sweep, combine, count_pairs};
 use super::lattice::{Lattice, Parts, Run};
 use super::packing::Direction::{Backward, Forward};
-use super::trellis::{Goal, Trellis};
+use super::trellis::{Goal, Totals, Trellis};
 use crate::Result;
 use crate::memory::{self, Scratch};
 use crate::simd::math::add;
@@ -28,19 +28,19 @@ pub struct Posterior<'a> {
 /// Sums over all sequences of what the posterior expects.
 pub struct Expectations<Sum> {
     /// Each sequence's log weight.
-    pub log_likelihoods: Vec<f64>,
+    pub log_likelihoods: Totals,
     /// How often each state comes first.
     pub start: Vec<f64>,
     /// How often each stored transition is taken, in the order of the matrix's values.
     pub transitions: Vec<f64>,
     /// What the caller accumulated, in parts that follow the order of the steps.
-    pub parts: Vec<Sum>,
+    pub parts: SmallVec<[Sum; 1]>,
 }
 
 /// What [`Trellis::marginals`] returns.
 pub struct Marginals {
     /// Each sequence's log weight: log Z.
-    pub log_totals: Vec<f64>,
+    pub log_totals: Totals,
     /// How often each move is expected over all sequences, as a dense matrix.
     pub pairs: Vec<f64>,
 }
@@ -124,10 +124,12 @@ impl Smoothed {
         Ok((smoothed, kept))
     }
 
+    #[inline(always)]
     pub fn gamma(&self, row: usize) -> &[f64] {
         &self.gamma[row * self.lattice.stride..][..self.lattice.states]
     }
 
+    #[inline(always)]
     fn posterior(&self, steps: Range<usize>, row: usize) -> Posterior<'_> {
         Posterior {
             steps,
@@ -212,15 +214,15 @@ impl Trellis<'_> {
         per_step: usize,
         out: &mut [f64],
         consume: impl Fn(Window, &mut (), &mut Output<f64>) -> Result<()> + Sync,
-    ) -> Result<Vec<f64>> {
-        let pass = Pass { goal: Goal::Sum, two_way, per_step, sum_size: 0, consume: &consume };
+    ) -> Result<Totals> {
+        let pass = Pass { goal: Goal::Sum, two_way, per_step, sum_size: &|| 0, consume: &consume };
         let (_, totals) = self.drive::<f64, ()>(&pass, out)?;
         self.require_possible(&totals)?;
         Ok(totals)
     }
 
     /// Writes each state's probability given the steps so far. Returns each sequence's log weight.
-    pub fn filter(&self, out: &mut [f64]) -> Result<Vec<f64>> {
+    pub fn filter(&self, out: &mut [f64]) -> Result<Totals> {
         let states = self.chain.states();
         self.write(false, states, out, |window, (), out| {
             for (run, piece) in window.runs.iter().zip(window.pieces) {
@@ -233,7 +235,7 @@ impl Trellis<'_> {
     }
 
     /// Writes each state's probability given its whole sequence. Returns each sequence's log weight.
-    pub fn posterior(&self, out: &mut [f64]) -> Result<Vec<f64>> {
+    pub fn posterior(&self, out: &mut [f64]) -> Result<Totals> {
         self.write(
             true,
             self.chain.states(),
@@ -251,7 +253,7 @@ impl Trellis<'_> {
 
     /// Writes, for each step, the matrix of probabilities of its state and the next step's. The
     /// matrix of each sequence's last step is zero.
-    pub fn pair_posterior(&self, out: &mut [f64]) -> Result<Vec<f64>> {
+    pub fn pair_posterior(&self, out: &mut [f64]) -> Result<Totals> {
         let states = self.chain.states();
         self.write(true, states * states, out, |window, (), out| {
             let pieces = window.runs.iter().zip(window.pieces);
@@ -275,11 +277,11 @@ impl Trellis<'_> {
     }
 
     /// Sums the posterior over all sequences, each times its weight. `accumulate` sees every step's
-    /// state probabilities once for the parts that are returned, each of which holds `sum_size` numbers.
+    /// state probabilities once for the parts that are returned, each of which holds `sum_size()` numbers.
     pub fn expectations<Sum: Default + Send>(
         &self,
         weights: Option<&[f64]>,
-        sum_size: usize,
+        sum_size: impl Fn() -> usize + Sync,
         accumulate: impl Fn(&mut Sum, &Posterior) -> Result<()> + Sync,
     ) -> Result<Expectations<Sum>> {
         self.tally(weights, sum_size, 0, &mut [], |sum, posterior, _| accumulate(sum, posterior))
@@ -287,7 +289,7 @@ impl Trellis<'_> {
 
     /// Writes the posterior and sums the moves: all that the gradient of a random field needs.
     pub fn marginals(&self, posterior: &mut [f64]) -> Result<Marginals> {
-        let sums = self.tally(None, 0, self.chain.states(), posterior, |(), posterior, out| {
+        let sums = self.tally(None, || 0, self.chain.states(), posterior, |(), posterior, out| {
             posterior.write(out);
             Ok(())
         })?;
@@ -298,52 +300,49 @@ impl Trellis<'_> {
     fn tally<Sum: Default + Send>(
         &self,
         weights: Option<&[f64]>,
-        sum_size: usize,
+        sum_size: impl Fn() -> usize + Sync,
         per_step: usize,
         out: &mut [f64],
         visit: impl Fn(&mut Sum, &Posterior, &mut [f64]) -> Result<()> + Sync,
     ) -> Result<Expectations<Sum>> {
         let states = self.chain.states();
-        let consume = |window: Window, tally: &mut Tally<Sum>, out: &mut Output<f64>| {
-            let pieces = window.runs.iter().zip(window.pieces);
-            let (mut smoothed, kept) = Smoothed::of(self.chain, window, weights)?;
-            tally.start.resize(states, 0.0);
-            for (run, _) in pieces.clone().filter(|(_, piece)| !piece.cut[0]) {
-                add(&mut tally.start, smoothed.gamma(run.row));
-            }
-            let lasts =
-                pieces.filter(|(_, piece)| !piece.cut[1]).map(|(run, _)| run.rows().end - 1);
-            smoothed.count_moves(self.chain, &kept, lasts, &mut tally.moves)?;
-            kept.iter().try_for_each(|&(ref steps, row)| {
-                visit(&mut tally.sum, &smoothed.posterior(steps.clone(), row), out.at(steps))
-            })
-        };
-        let (tallies, log_likelihoods) = self.drive(
-            &Pass {
-                goal: Goal::Sum,
-                two_way: true,
-                per_step,
-                sum_size: sum_size + self.chain.transition().values().len(),
-                consume: &consume,
+        let pass = Pass {
+            goal: Goal::Sum,
+            two_way: true,
+            per_step,
+            sum_size: &|| sum_size() + self.chain.transition().values().len(),
+            consume: &|window: Window, tally: &mut Tally<Sum>, out: &mut Output<f64>| {
+                let pieces = window.runs.iter().zip(window.pieces);
+                let (mut smoothed, kept) = Smoothed::of(self.chain, window, weights)?;
+                if tally.start.is_empty() {
+                    tally.start = memory::zeroed(states);
+                }
+                for (run, _) in pieces.clone().filter(|(_, piece)| !piece.cut[0]) {
+                    add(&mut tally.start, smoothed.gamma(run.row));
+                }
+                let lasts =
+                    pieces.filter(|(_, piece)| !piece.cut[1]).map(|(run, _)| run.rows().end - 1);
+                smoothed.count_moves(self.chain, &kept, lasts, &mut tally.moves)?;
+                kept.iter().try_for_each(|&(ref steps, row)| {
+                    visit(&mut tally.sum, &smoothed.posterior(steps.clone(), row), out.at(steps))
+                })
             },
-            out,
-        )?;
+        };
+        let (mut tallies, log_likelihoods) = self.drive(&pass, out)?;
         self.require_possible(&log_likelihoods)?;
         let slots = &self.chain.layout(Forward)?.slots;
-        let (mut start, mut transitions) = (Vec::new(), Vec::new());
-        let mut parts = Vec::with_capacity(tallies.len());
-        for tally in tallies {
-            let moves = slots.iter().map(|&slot| tally.moves[slot]);
-            if parts.is_empty() {
-                (start, transitions) = (tally.start, moves.collect());
-            } else {
-                add(&mut start, &tally.start);
-                transitions.iter_mut().zip(moves).for_each(|(total, count)| *total += count);
-            }
-            parts.push(tally.sum);
+        let Some((total, others)) = tallies.split_first_mut() else {
+            let (start, transitions) = (vec![0.0; states], vec![0.0; slots.len()]);
+            return Ok(Expectations { log_likelihoods, start, transitions, parts: SmallVec::new() });
+        };
+        let mut parts = SmallVec::from([std::mem::take(&mut total.sum)]);
+        for other in others {
+            add(&mut total.start, &other.start);
+            add(&mut total.moves, &other.moves);
+            parts.push(std::mem::take(&mut other.sum));
         }
-        start.resize(states, 0.0);
-        transitions.resize(slots.len(), 0.0);
+        let (start, moves) = (std::mem::take(&mut total.start), &total.moves[..]);
+        let transitions = slots.iter().map(|&slot| moves[slot]).collect();
         Ok(Expectations { log_likelihoods, start, transitions, parts })
     }
 }

@@ -2,16 +2,21 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::chain::Chain;
 use super::form::Form;
 use super::scores::Scores;
 use crate::Result;
 use crate::error::ensure;
 
+/// A number for each sequence. It reads as a slice, and that of one sequence needs no allocation.
+pub type Totals = SmallVec<[f64; 1]>;
+
 /// A chain and the scores of one or many sequences. Every recursion is a method of this.
 ///
 /// Per-step results go into a slice that the caller owns, one row a step, and per-sequence
-/// results come back in a `Vec`.
+/// results come back as [`Totals`].
 #[derive(Clone, Copy)]
 pub struct Trellis<'a> {
     pub(super) chain: &'a Chain,

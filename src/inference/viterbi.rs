@@ -9,7 +9,7 @@ use super::kernel::{ABREAST, Abreast, LOCKSTEP, MOST_STEPS, first_best, trace_ba
 use super::lattice::{Lattice, Parts, Run};
 use super::packing::Direction::Forward;
 use super::plan::Plan;
-use super::trellis::{Goal, Trellis};
+use super::trellis::{Goal, Totals, Trellis};
 use crate::error::invalid;
 use crate::memory::Scratch;
 use crate::{Result, interrupt, parallel};
@@ -26,7 +26,7 @@ fn last_state(lattice: &Lattice, run: &Run, end: &[f64]) -> usize {
 impl Trellis<'_> {
     /// Writes the best path of each sequence, and returns its log weight. A tie goes to the lowest
     /// state, working from the last step back.
-    pub fn viterbi(&self, path: &mut [usize]) -> Result<Vec<f64>> {
+    pub fn viterbi(&self, path: &mut [usize]) -> Result<Totals> {
         self.check_output(path, 1)?;
         let totals = if self.is_small() {
             self.decode_whole(path)
@@ -40,7 +40,7 @@ impl Trellis<'_> {
     }
 
     #[inline(always)]
-    fn decode_whole(&self, path: &mut [usize]) -> Result<Vec<f64>> {
+    fn decode_whole(&self, path: &mut [usize]) -> Result<Totals> {
         let total = Lattice::sweep_whole(
             self,
             Goal::Best,
@@ -49,7 +49,7 @@ impl Trellis<'_> {
                 self.trace(&mut lattice, runs, path).map(|()| self.total_of_whole(&lattice))
             },
         )?;
-        Ok(vec![total])
+        Ok([total].into())
     }
 
     /// Fills `path` with a state for each row of the closed `runs`.
@@ -73,7 +73,7 @@ impl Trellis<'_> {
     }
 
     #[inline(never)]
-    fn decode_abreast(&self, path: &mut [usize]) -> Result<Vec<f64>> {
+    fn decode_abreast(&self, path: &mut [usize]) -> Result<Totals> {
         let (packed, end) =
             (self.chain.packed(Forward, Form::Log)?.1, self.chain.end_row(Form::Log)?);
         let share = self
@@ -113,7 +113,7 @@ impl Trellis<'_> {
                 Ok(())
             },
         )?;
-        Ok(totals)
+        Ok(totals.into())
     }
 
     /// A lattice that holds the log scores of `steps` and nothing else.
@@ -123,12 +123,12 @@ impl Trellis<'_> {
     }
 
     #[inline(never)]
-    fn decode_in_pieces(&self, path: &mut [usize]) -> Result<Vec<f64>> {
+    fn decode_in_pieces(&self, path: &mut [usize]) -> Result<Totals> {
         let pass = Pass {
             goal: Goal::Best,
             two_way: true,
             per_step: 1,
-            sum_size: 0,
+            sum_size: &|| 0,
             consume: &|window, (), out| self.decode(window, out),
         };
         let plan = self.plan(Goal::Best)?;
@@ -145,7 +145,7 @@ impl Trellis<'_> {
                 let edges = self.exact_edges(plan, Goal::Best, false)?;
                 parallel::map(paths.enumerate(), |(index, path)| {
                     self.decode_from_the_end(index, plan, &edges, path)
-                })
+                }).map(Totals::from)
             }
         }
     }
@@ -221,7 +221,7 @@ impl Trellis<'_> {
     }
 
     /// The log weight of one given path through each sequence.
-    pub fn path_log_weight(&self, path: &[usize]) -> Result<Vec<f64>> {
+    pub fn path_log_weight(&self, path: &[usize]) -> Result<Totals> {
         self.check_output(path, 1)?;
         let states = self.chain.states();
         if let Some(step) = path.iter().position(|&state| state >= states) {
@@ -256,6 +256,6 @@ impl Trellis<'_> {
             }
             interrupt::check()?;
         }
-        Ok(totals)
+        Ok(totals.into())
     }
 }

@@ -120,13 +120,13 @@ impl Counts {
         scales: Vec<Scale>,
     ) -> Result<Self> {
         let (emission, scoring) = (model.emission(), Scoring::new(&**model.emission(), data)?);
-        let empty = emission.statistics();
+        let empty = || emission.statistics();
         let sums = model.infer(data, |trellis| {
             trellis.expectations(
                 data.weights(),
-                empty.size(),
+                || empty().size(),
                 |part: &mut Option<Statistics>, posterior| {
-                    scoring.accumulate(posterior, part.get_or_insert_with(|| emission.statistics()))
+                    scoring.accumulate(posterior, part.get_or_insert_with(empty))
                 },
             )
         })?;

@@ -2,13 +2,12 @@
 
 use super::Counts;
 use crate::Result;
-use crate::emission::probabilities::estimate_row;
+use crate::emission::probabilities::estimate_rows;
 use crate::emission::{Estimate, Update, UpdateOptions};
 use crate::error::ensure;
 use crate::hmm::stationary::Stationary;
 use crate::hmm::{Hmm, MarkovChain};
 use crate::inference::Matrix;
-use crate::simd::dispatch;
 
 /// One M-step from the counts that `model` made. Zeros stay zero, and a state without data keeps
 /// its parameters.
@@ -49,28 +48,24 @@ pub(super) fn estimate_chain(
     options.add_extra_counts("start", 0.., &mut start);
     let places = old.entries().map(|(from, to, _)| from * states + to);
     options.add_extra_counts("transition", places, &mut moves);
-    let matrix = if options.is_frozen("transition") {
-        old.clone()
-    } else if options.stationary {
-        estimate_stationary(old.clone(), &start, &moves, least)?
-    } else {
-        estimate_rows(old, least, moves)
-    };
+    let is_frozen = options.is_frozen("transition");
     if options.stationary {
+        let matrix =
+            if is_frozen { old.clone() } else { estimate_stationary(old.clone(), &start, &moves, least)? };
         return MarkovChain::new(Stationary::of(&matrix)?.shares, matrix);
-    } else if options.is_frozen("start") {
+    }
+    if options.is_frozen("start") {
         start.copy_from_slice(old_start);
     } else {
-        estimate_row(old_start, least, &mut start);
+        estimate_rows(old_start, [states], least, &mut start);
     }
+    let matrix = if is_frozen { old.clone() } else { estimate_moves(old, least, moves) };
     Ok(MarkovChain::of_shares(start, matrix))
 }
 
 /// Each row as the shares of the `counts` of its stored moves.
-fn estimate_rows(old: &Matrix, least: f64, mut counts: Vec<f64>) -> Matrix {
-    dispatch!(_simd => for row in 0..old.size() {
-        estimate_row(&old.values()[old.span(row)], least, &mut counts[old.span(row)]);
-    });
+fn estimate_moves(old: &Matrix, least: f64, mut counts: Vec<f64>) -> Matrix {
+    estimate_rows(old.values(), old.offsets()[1..].iter().copied(), least, &mut counts);
     old.with_values(counts)
 }
 
@@ -98,7 +93,7 @@ fn estimate_stationary(
         let pulled = matrix.entries().zip(moves).map(|((from, to, value), count)| {
             count + value * solved.shares[from] * (gains[to] - floor)
         });
-        let target = estimate_rows(&matrix, least, pulled.collect());
+        let target = estimate_moves(&matrix, least, pulled.collect());
         let better = (0..20).find_map(|halvings| {
             let share = 0.5f64.powi(halvings);
             let blend = matrix

@@ -67,19 +67,18 @@ struct Line([f64; 8]);
 /// Numbers that start on a cache line.
 #[derive(Clone, Default)]
 pub(crate) struct Aligned {
-    lines: Vec<Line>,
+    /// They hold at least `len` numbers.
+    lines: Box<[Line]>,
     len: usize,
 }
 
 impl Aligned {
     pub(crate) fn zeros(len: usize) -> Result<Self> {
         let (mut lines, count) = (Vec::new(), len.div_ceil(8));
-        make_room(&mut lines, count);
-        if lines.capacity() < count {
-            return Err(too_large::<Line>(&[count], "the working space"));
-        }
+        lines.try_reserve_exact(count).map_err(|_| too_large::<f64>(&[len], "the working space"))?;
+        pages::advise(&mut lines);
         lines.resize(count, Line::zeroed());
-        Ok(Self { lines, len })
+        Ok(Self { lines: lines.into(), len })
     }
 }
 
@@ -87,14 +86,16 @@ impl Deref for Aligned {
     type Target = [f64];
     #[inline(always)]
     fn deref(&self) -> &[f64] {
-        &bytemuck::cast_slice(&self.lines)[..self.len]
+        // SAFETY: lines are numbers with nothing between them, and there are enough.
+        unsafe { std::slice::from_raw_parts(self.lines.as_ptr().cast(), self.len) }
     }
 }
 
 impl DerefMut for Aligned {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [f64] {
-        &mut bytemuck::cast_slice_mut(&mut self.lines)[..self.len]
+        // SAFETY: as in `deref`.
+        unsafe { std::slice::from_raw_parts_mut(self.lines.as_mut_ptr().cast(), self.len) }
     }
 }
 
@@ -106,7 +107,7 @@ pub(crate) struct Scratch(Aligned);
 const KEPT_BYTES: usize = 32 << 20;
 
 thread_local! {
-    static SPARE: RefCell<Vec<Vec<Line>>> = const { RefCell::new(Vec::new()) };
+    static SPARE: RefCell<Vec<Box<[Line]>>> = const { RefCell::new(Vec::new()) };
 }
 
 impl Scratch {
@@ -119,13 +120,17 @@ impl Scratch {
 }
 
 impl Drop for Scratch {
-    #[inline]
+    /// No call sees its address, so whatever holds it can stay in registers.
+    #[inline(always)]
     fn drop(&mut self) {
-        let lines = std::mem::take(&mut self.0.lines);
-        if size_of_val(&*lines) <= KEPT_BYTES {
-            // This fails only while the thread ends, when freeing is right.
-            let _ = SPARE.try_with(|spare| spare.borrow_mut().push(lines));
+        #[inline(never)]
+        fn keep(lines: Box<[Line]>) {
+            if size_of_val(&*lines) <= KEPT_BYTES {
+                // This fails only while the thread ends, when freeing is right.
+                let _ = SPARE.try_with(|spare| spare.borrow_mut().push(lines));
+            }
         }
+        keep(std::mem::take(&mut self.0).lines);
     }
 }
 

@@ -182,8 +182,7 @@ impl Sweep<'_> {
             if self.direction == Direction::Forward { stride } else { stride.wrapping_neg() };
         let (guarded, flat) = (self.offsets.is_some(), self.packed.flat.as_ptr());
         let limit = V::splat(simd, rescale_below(A::FORM));
-        let healthy =
-            if A::FORM == Form::Scaled { limit } else { V::splat(simd, f64::NEG_INFINITY) };
+        let healthy = V::splat(simd, if A::FORM == Form::Scaled { 0.0 } else { f64::NEG_INFINITY });
         let mut at = rows;
         for g in 0..G {
             at[g] *= stride;
@@ -233,10 +232,9 @@ impl Sweep<'_> {
                                 A::times(before, A::load(simd, scores.add(at[g] + column), width));
                             A::store(after, next.add(g * stride + column), width);
                             if A::FORM == Form::Scaled {
-                                // Padding is zero for ever, so it is lifted to one.
-                                let padding = V::splat(simd, 1.0)
-                                    - A::load::<S, V>(simd, flat.add(column), 0).value;
-                                health[0] = health[0].min(before.value + padding);
+                                // Padding is zero for ever, so it has no limit to stay above.
+                                let is_state = A::load::<S, V>(simd, flat.add(column), 0).value;
+                                health[0] = is_state.mul_add(-limit, before.value).min(health[0]);
                             } else {
                                 health[g] = health[g].max(after.power);
                             }
@@ -296,7 +294,7 @@ fn is_out_of_range<S: Simd, V: Vector<S>, A: Arithmetic, const G: usize>(
     limit: V,
 ) -> bool {
     if A::FORM == Form::Scaled {
-        return health[0].simd_lt(limit).any_true();
+        return health[0].simd_lt(0.0).any_true();
     }
     let mut any = false;
     for g in 0..G {

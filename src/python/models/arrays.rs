@@ -11,6 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyInt;
 
 use crate::emission::{NumberType, Observations};
+use crate::inference::Totals;
 
 /// From how many steps of this many nanoseconds a call releases the GIL.
 pub(super) fn large_at(step_cost: usize) -> usize {
@@ -153,7 +154,10 @@ impl Data<'_> {
 }
 
 /// A new array that only its maker can see yet. NumPy allocates it, since it asks for huge pages.
-pub(super) struct Output<'py, T>(Bound<'py, PyArrayDyn<T>>);
+pub(super) struct Output<'py, T> {
+    array: Bound<'py, PyArrayDyn<T>>,
+    len: usize,
+}
 
 impl<'py, T: Element + bytemuck::Pod> Output<'py, T> {
     /// Every value must be written before the array is handed out.
@@ -181,22 +185,23 @@ impl<'py, T: Element + bytemuck::Pod> Output<'py, T> {
                 0,
                 null_mut(),
             );
-            Ok(Self(Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked()))
+            let array = Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked();
+Ok(Self { array, len: shape.iter().product() })
         }
     }
 
     #[inline]
     pub fn values(&mut self) -> &mut [T] {
         // SAFETY: the array is contiguous and aligned, nothing else refers to it, and any bits are a `T`.
-        unsafe { std::slice::from_raw_parts_mut(self.0.data(), self.0.len()) }
+        unsafe { std::slice::from_raw_parts_mut(self.array.data(), self.len) }
     }
 
     pub fn py(&self) -> Python<'py> {
-        self.0.py()
+        self.array.py()
     }
 
     pub fn finish(self) -> Bound<'py, PyAny> {
-        self.0.into_any()
+        self.array.into_any()
     }
 }
 
@@ -222,11 +227,11 @@ pub(super) fn array<'py>(
 #[inline(always)]
 pub(super) fn per_sequence<'py>(
     py: Python<'py>,
-    values: Vec<f64>,
+    values: Totals,
     data: &Observations,
 ) -> PyResult<Bound<'py, PyAny>> {
     Ok(if data.is_batch() {
-        PyArray1::from_vec(py, values).into_any()
+        PyArray1::from_vec(py, values.into_vec()).into_any()
     } else {
         values[0].into_pyobject(py)?.into_any()
     })

@@ -84,7 +84,7 @@ impl PyChain {
     ) -> PyResult<Bound<'py, PyAny>> {
         let (py, data) = (values.py(), observations(values, lengths)?);
         let totals = run(py, data.steps() >= large_at(5), || self.0.log_likelihood(&data))?;
-        per_sequence(py, totals, &data)
+        per_sequence(py, totals.into(), &data)
     }
 
     fn sample<'py>(
