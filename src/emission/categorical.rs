@@ -97,15 +97,21 @@ impl Categorical {
         statistics: &mut Statistics,
     ) -> Result<()> {
         let (width, stride) = (width_for(self.states), posterior.stride);
-        self.for_symbols(data, 0, posterior.steps.clone(), #[inline(always)] |step, symbols| {
-            let (rows, counts) = (&posterior.rows[step * stride..], &mut statistics.sums[..]);
-            match width {
-                4 => add_rows::<4>(rows, stride / 4, 1, symbols, counts),
-                8 => add_rows::<8>(rows, stride / 8, 1, symbols, counts),
-                _ => add_rows::<8>(rows, stride / 8, width / 8, symbols, counts),
-            }
-            Ok(())
-        })
+        self.for_symbols(
+            data,
+            0,
+            posterior.steps.clone(),
+            #[inline(always)]
+            |step, symbols| {
+                let (rows, counts) = (&posterior.rows[step * stride..], &mut statistics.sums[..]);
+                match width {
+                    4 => add_rows::<4>(rows, stride / 4, 1, symbols, counts),
+                    8 => add_rows::<8>(rows, stride / 8, 1, symbols, counts),
+                    _ => add_rows::<8>(rows, stride / 8, width / 8, symbols, counts),
+                }
+                Ok(())
+            },
+        )
     }
 }
 

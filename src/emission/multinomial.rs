@@ -44,13 +44,12 @@ impl Multinomial {
         normalize: bool,
     ) -> Result<Self> {
         check_rows("probs", &mut probs, states, normalize)?;
-        Ok(Self {
-            outcomes: probs.len() / states,
-            logs: probs.iter().map(|p| p.ln()).collect(),
-            probs,
-            trials,
-            choices: OnceLock::new(),
-        })
+        Ok(Self::of_shares(probs.len() / states, probs, trials))
+    }
+
+    fn of_shares(outcomes: usize, probs: Vec<f64>, trials: Option<u32>) -> Self {
+        let logs = probs.iter().map(|p| p.ln()).collect();
+        Self { outcomes, probs, logs, trials, choices: OnceLock::new() }
     }
 
     pub(super) fn from_spec(spec: &mut Spec) -> Result<Self> {
@@ -185,7 +184,7 @@ impl Emission for Multinomial {
     fn maximize(&self, statistics: &Statistics, update: &Update) -> Result<Estimate> {
         let counts = statistics.sums.chunks(self.outcomes).map(<[_]>::iter);
         let probs = estimate_parameter("probs", &self.probs, self.outcomes, update, counts);
-        Ok(Estimate::of(Self::new(self.states(), probs, self.trials)?, Vec::new()))
+        Ok(Estimate::of(Self::of_shares(self.outcomes, probs, self.trials), Vec::new()))
     }
 
     fn free_parameters(&self) -> Vec<(&'static str, usize)> {

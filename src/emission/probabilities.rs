@@ -1,5 +1,8 @@
 //! Rows of probabilities: checking them, and estimating them from counts.
 
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
+
 use super::Update;
 use crate::Result;
 use crate::error::{ensure, invalid};
@@ -98,7 +101,7 @@ pub(crate) fn estimate_rows(
     least: f64,
     counts: &mut [f64],
 ) {
-    dispatch!(_simd => {
+    dispatch!(simd => {
         for (count, &old) in counts.iter_mut().zip(old) {
             *count = if (*count > 0.0) & (old != 0.0) { count.min(f64::MAX) } else { 0.0 };
         }
@@ -111,7 +114,11 @@ pub(crate) fn estimate_rows(
                 total = row.iter().sum();
             }
             if total > least {
-                row.iter_mut().for_each(|count| *count /= total);
+                let (vectors, rest) = row.as_chunks_mut();
+                for vector in vectors {
+                    (f64x8::load_array_ref(simd, vector) / total).store_array(vector);
+                }
+                rest.iter_mut().for_each(|count| *count /= total);
             } else {
                 row.copy_from_slice(&old[start..end]);
             }

@@ -57,7 +57,10 @@ impl Statistics {
     }
 
     /// `parts` merged in order, or if there are none, the statistics of no data.
-    pub(crate) fn total(empty: impl FnOnce() -> Self, parts: impl IntoIterator<Item = Self>) -> Result<Self> {
+    pub(crate) fn total(
+        empty: impl FnOnce() -> Self,
+        parts: impl IntoIterator<Item = Self>,
+    ) -> Result<Self> {
         let mut parts = parts.into_iter();
         let mut total = parts.next().unwrap_or_else(empty);
         parts.try_for_each(|part| total.merge(&part))?;

@@ -111,11 +111,13 @@ pub fn log_densities(emission: &dyn Emission, data: &Observations, out: &mut [f6
 impl Scores for Scoring<'_> {
     fn fill(&self, steps: Range<usize>, rows: &mut Rows) -> Result<()> {
         match (self.categorical, self.data.labels()) {
-            (Some(categorical), None) => {
-                categorical.for_symbols(self.data, 0, steps, #[inline(always)] |_, symbols| {
-                    rows.push_table(categorical.table(), symbols)
-                })
-            }
+            (Some(categorical), None) => categorical.for_symbols(
+                self.data,
+                0,
+                steps,
+                #[inline(always)]
+                |_, symbols| rows.push_table(categorical.table(), symbols),
+            ),
             _ => self.fill_from_tiles(steps, rows),
         }
     }

@@ -62,7 +62,7 @@ impl Trellis<'_> {
         };
         let Some(margin) = margin else {
             let total = |index| self.sequence_from_both_ends(index);
-return Ok(parallel::map(0..self.sequences(), total)?.into());
+            return Ok(parallel::map(0..self.sequences(), total)?.into());
         };
         let piece = match margin {
             0 => usize::MAX,

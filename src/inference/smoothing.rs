@@ -289,10 +289,16 @@ impl Trellis<'_> {
 
     /// Writes the posterior and sums the moves: all that the gradient of a random field needs.
     pub fn marginals(&self, posterior: &mut [f64]) -> Result<Marginals> {
-        let sums = self.tally(None, || 0, self.chain.states(), posterior, |(), posterior, out| {
-            posterior.write(out);
-            Ok(())
-        })?;
+        let sums = self.tally(
+            None,
+            || 0,
+            self.chain.states(),
+            posterior,
+            |(), posterior, out| {
+                posterior.write(out);
+                Ok(())
+            },
+        )?;
         let pairs = self.chain.transition().with_values(sums.transitions).to_dense()?;
         Ok(Marginals { log_totals: sums.log_likelihoods, pairs })
     }
@@ -333,7 +339,12 @@ impl Trellis<'_> {
         let slots = &self.chain.layout(Forward)?.slots;
         let Some((total, others)) = tallies.split_first_mut() else {
             let (start, transitions) = (vec![0.0; states], vec![0.0; slots.len()]);
-            return Ok(Expectations { log_likelihoods, start, transitions, parts: SmallVec::new() });
+            return Ok(Expectations {
+                log_likelihoods,
+                start,
+                transitions,
+                parts: SmallVec::new(),
+            });
         };
         let mut parts = SmallVec::from([std::mem::take(&mut total.sum)]);
         for other in others {

@@ -145,7 +145,8 @@ impl Trellis<'_> {
                 let edges = self.exact_edges(plan, Goal::Best, false)?;
                 parallel::map(paths.enumerate(), |(index, path)| {
                     self.decode_from_the_end(index, plan, &edges, path)
-                }).map(Totals::from)
+                })
+                .map(Totals::from)
             }
         }
     }

@@ -3,12 +3,16 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::Result;
 use crate::emission::{Observations, Scale, Statistics, are_alike};
 use crate::error::{ensure, invalid};
 use crate::hmm::{Hmm, Scoring};
 use crate::simd::math::add;
+
+/// The scale of each feature.
+pub(super) type Scales = SmallVec<[Scale; 2]>;
 
 /// Expected counts. Those of the parts of some data add up to those of the whole.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,7 +31,7 @@ pub struct Counts {
     pub occupancy: Vec<f64>,
     pub(super) statistics: Statistics,
     /// Empty if there are no steps.
-    pub(super) scales: Vec<Scale>,
+    pub(super) scales: Scales,
     #[serde(skip)]
     pub(crate) origin: Origin,
 }
@@ -65,7 +69,7 @@ impl std::fmt::Debug for Origin {
 }
 
 /// The scale of each feature that needs one.
-pub(super) fn scales_of(data: &Observations, is_symbolic: impl Fn(usize) -> bool) -> Vec<Scale> {
+pub(super) fn scales_of(data: &Observations, is_symbolic: impl Fn(usize) -> bool) -> Scales {
     (0..data.features())
         .filter(|_| data.steps() > 0)
         .map(
@@ -114,11 +118,7 @@ impl Counts {
         Self::with_scales(model, data, scales_of(data, is_symbolic))
     }
 
-    pub(super) fn with_scales(
-        model: &Hmm,
-        data: &Observations,
-        scales: Vec<Scale>,
-    ) -> Result<Self> {
+    pub(super) fn with_scales(model: &Hmm, data: &Observations, scales: Scales) -> Result<Self> {
         let (emission, scoring) = (model.emission(), Scoring::new(&**model.emission(), data)?);
         let empty = || emission.statistics();
         let sums = model.infer(data, |trellis| {

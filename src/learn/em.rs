@@ -1,10 +1,10 @@
 //! One run of expectation and maximisation, which can be paused and compared with others.
 
-use super::counts::{scales_of, weighted_total};
+use super::counts::{Scales, scales_of, weighted_total};
 use super::extrapolate::{extrapolate, stride};
 use super::maximize::step;
 use super::{Counts, FitOptions};
-use crate::emission::{Observations, Scale};
+use crate::emission::Observations;
 use crate::hmm::Hmm;
 use crate::{Error, Result, interrupt};
 
@@ -25,7 +25,7 @@ pub trait Expect: Sync {
 /// The E-step on data in memory.
 pub(super) struct Local<'a> {
     pub data: &'a Observations<'a>,
-    pub scales: Vec<Scale>,
+    pub scales: Scales,
 }
 
 impl<'a> Local<'a> {

@@ -50,8 +50,11 @@ pub(super) fn estimate_chain(
     options.add_extra_counts("transition", places, &mut moves);
     let is_frozen = options.is_frozen("transition");
     if options.stationary {
-        let matrix =
-            if is_frozen { old.clone() } else { estimate_stationary(old.clone(), &start, &moves, least)? };
+        let matrix = if is_frozen {
+            old.clone()
+        } else {
+            estimate_stationary(old.clone(), &start, &moves, least)?
+        };
         return MarkovChain::new(Stationary::of(&matrix)?.shares, matrix);
     }
     if options.is_frozen("start") {

@@ -75,7 +75,9 @@ pub(crate) struct Aligned {
 impl Aligned {
     pub(crate) fn zeros(len: usize) -> Result<Self> {
         let (mut lines, count) = (Vec::new(), len.div_ceil(8));
-        lines.try_reserve_exact(count).map_err(|_| too_large::<f64>(&[len], "the working space"))?;
+        lines
+            .try_reserve_exact(count)
+            .map_err(|_| too_large::<f64>(&[len], "the working space"))?;
         pages::advise(&mut lines);
         lines.resize(count, Line::zeroed());
         Ok(Self { lines: lines.into(), len })

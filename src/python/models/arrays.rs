@@ -186,7 +186,7 @@ impl<'py, T: Element + bytemuck::Pod> Output<'py, T> {
                 null_mut(),
             );
             let array = Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked();
-Ok(Self { array, len: shape.iter().product() })
+            Ok(Self { array, len: shape.iter().product() })
         }
     }
 
