@@ -1,5 +1,7 @@
 //! Seeded random numbers that stay the same across releases, threads and instruction sets.
 
+use std::hint::select_unpredictable;
+
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
 
@@ -18,7 +20,9 @@ pub fn generator(seed: u64, stream: usize) -> Generator {
 /// It takes one random number and no branch, which makes it twice as fast as `rand_distr`'s.
 pub(crate) struct Choices {
     /// Each row's first cell, and its number of cells.
-    rows: Vec<(usize, u64)>,
+    rows: Vec<(usize, usize)>,
+    /// That number, if all rows have the same. A walk then need not wait for its row to pick a cell.
+    even: Option<usize>,
     cells: Vec<Cell>,
 }
 
@@ -31,11 +35,11 @@ struct Cell {
 impl Choices {
     /// Each row is `(outcome, probability)` pairs. An outcome of probability zero is never drawn.
     pub(crate) fn new(rows: impl Iterator<Item = impl Iterator<Item = (usize, f64)>>) -> Self {
-        let mut choices = Self { rows: Vec::new(), cells: Vec::new() };
+        let mut choices = Self { rows: Vec::new(), even: None, cells: Vec::new() };
         for row in rows {
             let row: Vec<(usize, f64)> = row.filter(|entry| entry.1 > 0.0).collect();
             let scale = row.len() as f64 / row.iter().map(|entry| entry.1).sum::<f64>();
-            choices.rows.push((choices.cells.len(), row.len() as u64));
+            choices.rows.push((choices.cells.len(), row.len()));
             let shares =
                 row.into_iter().map(|(outcome, probability)| (outcome as u32, probability * scale));
             let (mut small, mut large): (Vec<_>, Vec<_>) = shares.partition(|entry| entry.1 < 1.0);
@@ -52,6 +56,8 @@ impl Choices {
                 }
             }
         }
+        let mut counts = choices.rows.iter().map(|row| row.1);
+        choices.even = counts.next().filter(|&first| counts.all(|count| count == first));
         choices
     }
 
@@ -60,11 +66,11 @@ impl Choices {
         Self::new(values.chunks_exact(width).map(|row| row.iter().copied().enumerate()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn draw(&self, row: usize, random: &mut Generator) -> usize {
-        let (first, count) = self.rows[row];
-        let place = u128::from(random.next_u64()) * u128::from(count);
-        let cell = &self.cells[first + (place >> 64) as usize];
-        cell.outcomes[usize::from(place as u64 >= cell.threshold)] as usize
+        let (first, count) = self.even.map_or_else(|| self.rows[row], |count| (row * count, count));
+        let place = u128::from(random.next_u64()) * count as u128;
+        let Cell { threshold, outcomes: [own, other] } = self.cells[first + (place >> 64) as usize];
+        select_unpredictable((place as u64) < threshold, own, other) as usize
     }
 }

@@ -16,8 +16,8 @@ pub struct MarkovChain(pub(super) Arc<Inner>);
 
 pub(super) struct Inner {
     pub chain: Chain,
-    /// A row for each state, then one for the start.
-    pub choices: OnceLock<Choices>,
+    /// Of the first state, and of each state's next.
+    pub choices: OnceLock<Box<[Choices; 2]>>,
 }
 
 impl MarkovChain {

@@ -30,24 +30,21 @@ impl MarkovChain {
             "lengths add up to {total}, but there is room for {} steps",
             states.len()
         );
-        let choices = cached(&self.0.choices, || {
-            let moves =
-                (0..self.states()).map(|state| self.transition().row(state).collect::<Vec<_>>());
-            Ok(Choices::new(
-                moves
-                    .chain([self.start().iter().copied().enumerate().collect()])
-                    .map(Vec::into_iter),
-            ))
+        let [start, moves] = &**cached(&self.0.choices, || {
+            let moves = Choices::new((0..self.states()).map(|state| self.transition().row(state)));
+            Ok(Box::new([Choices::dense(self.start(), self.states()), moves]))
         })?;
         let sizes = groups(lengths).map(|group| group.iter().sum());
         let jobs = groups(lengths).zip(parallel::split(states, sizes));
         parallel::map(jobs.enumerate(), |(job, (lengths, states))| {
             let mut random = generator(seed, 2 * job);
             for sequence in parallel::split(states, lengths.iter().copied()) {
-                let mut state = self.states();
-                for stretch in sequence.chunks_mut(STRETCH) {
+                let Some((first, rest)) = sequence.split_first_mut() else { continue };
+                let mut state = start.draw(0, &mut random);
+                *first = state;
+                for stretch in rest.chunks_mut(STRETCH) {
                     for slot in &mut *stretch {
-                        state = choices.draw(state, &mut random);
+                        state = moves.draw(state, &mut random);
                         *slot = state;
                     }
                     if stretch.len() == STRETCH {

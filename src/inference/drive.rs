@@ -108,26 +108,15 @@ pub(super) type Edges = FxHashMap<(usize, bool), Edge>;
 
 impl Trellis<'_> {
     /// Runs `pass` over all sequences.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn drive<T: Send, Sum: Default + Send>(
         &self,
         pass: &Pass<T, Sum>,
         out: &mut [T],
     ) -> Result<Outcome<Sum>> {
         if self.is_small() {
-            self.drive_small(pass, out)
-        } else {
-            // With a copy, the compiler still knows which function the small case calls.
-            self.drive_large(&Pass { ..*pass }, out)
+            return self.drive_small(pass, out);
         }
-    }
-
-    #[inline(never)]
-    fn drive_large<T: Send, Sum: Default + Send>(
-        &self,
-        pass: &Pass<T, Sum>,
-        out: &mut [T],
-    ) -> Result<Outcome<Sum>> {
         if let Some(outcome) = self.drive_plan(self.plan(pass.goal)?, pass, out)? {
             return Ok(outcome);
         }
@@ -136,26 +125,17 @@ impl Trellis<'_> {
             .expect("exact boundaries always fit"))
     }
 
-    #[inline(always)]
     fn drive_small<T, Sum: Default>(
         &self,
         pass: &Pass<T, Sum>,
         values: &mut [T],
     ) -> Result<Outcome<Sum>> {
         self.check_output(values, pass.per_step)?;
-        let mut sum = Sum::default();
-        let total = Lattice::sweep_whole(
-            self,
-            pass.goal,
-            #[inline(always)]
-            |lattice, runs| {
-                let (total, whole) = (self.total_of_whole(&lattice), &runs[0].steps);
-                let pieces = &[Piece::new(whole.clone(), 0, whole)];
-                let window = Window { lattice, runs, pieces, verdicts: &mut Vec::new() };
-                let output = &mut Output { values, first: 0, per_step: pass.per_step };
-                (pass.consume)(window, &mut sum, output).map(|()| total)
-            },
-        )?;
+        let (lattice, runs, total) = Lattice::sweep_whole(self, pass.goal)?;
+        let (mut sum, whole) = (Sum::default(), &runs[0].steps);
+        let pieces = &[Piece::new(whole.clone(), 0, whole)];
+        let window = Window { lattice, runs: &runs, pieces, verdicts: &mut Vec::new() };
+        (pass.consume)(window, &mut sum, &mut Output { values, first: 0, per_step: pass.per_step })?;
         Ok(([sum].into(), [total].into()))
     }
 

@@ -13,7 +13,7 @@ use crate::memory::Scratch;
 use crate::simd::math;
 
 /// Tiles read and write whole vectors of steps, so each buffer has this many rows to spare.
-const SLACK: usize = 8;
+pub(super) const SLACK: usize = 8;
 
 /// Consecutive steps of one sequence, to be swept from a known boundary.
 #[derive(Clone)]
@@ -83,17 +83,12 @@ impl Lattice {
         direction: Direction,
         runs: &[Run],
     ) -> Result<Self> {
-        Self::sweep_in(trellis, trellis.forms(goal), direction, runs)
+        Self::sweep_in(trellis, goal, direction, runs)
     }
 
-    #[inline(never)]
-    fn sweep_in(
-        trellis: &Trellis,
-        forms: &[Form],
-        direction: Direction,
-        runs: &[Run],
-    ) -> Result<Self> {
-        for &form in forms {
+    #[inline(always)]
+    fn sweep_in(trellis: &Trellis, goal: Goal, direction: Direction, runs: &[Run]) -> Result<Self> {
+        for &form in trellis.forms(goal) {
             let mut lattice = Self::scored(trellis, form, direction, runs)?;
             if lattice.run(trellis, direction, runs)? {
                 return Ok(lattice);
@@ -102,26 +97,14 @@ impl Lattice {
         unreachable!("the last form is always exact")
     }
 
-    /// Sweeps the only sequence forward, whole, and passes it on. At four states or fewer, setting
-    /// up costs more than a short recursion, so that case is compiled apart, with its sizes known.
+    /// Sweeps the only sequence forward, whole. Returns its run and its log weight too.
     #[inline(always)]
-    pub fn sweep_whole<T>(
-        trellis: &Trellis,
-        goal: Goal,
-        then: impl FnOnce(Self, &[Run; 1]) -> Result<T>,
-    ) -> Result<T> {
-        let (from, until) = (Boundary::Natural, Some(Boundary::Natural));
-        let steps = trellis.steps();
-        let whole = || [Run { steps: 0..steps, row: 0, from, until }];
-        let (mut forms, fastest) = (trellis.forms(goal), goal.fastest_form());
-        if trellis.chain.width() == 4 && forms[0] == fastest {
-            let mut lattice = Self::scored(trellis, fastest, Direction::Forward, &whole())?;
-            if lattice.run(trellis, Direction::Forward, &whole())? {
-                return then(lattice, &whole());
-            }
-            forms = &forms[1..];
-        }
-        then(Self::sweep_in(trellis, forms, Direction::Forward, &whole())?, &whole())
+    pub fn sweep_whole(trellis: &Trellis, goal: Goal) -> Result<(Self, [Run<'static>; 1], f64)> {
+        let (steps, from, until) = (trellis.steps(), Boundary::Natural, Some(Boundary::Natural));
+        let runs = [Run { steps: 0..steps, row: 0, from, until }];
+        let lattice = Self::sweep_in(trellis, goal, Direction::Forward, &runs)?;
+        let total = lattice.log_scale(0..steps) + trellis.chain.log_scale_of_path(steps);
+        Ok((lattice, runs, total))
     }
 
     /// Scores `runs`, without sweeping them.
@@ -156,9 +139,8 @@ impl Lattice {
         // Neighbouring sequences are scored in one call, so that short ones fill whole tiles.
         for group in runs.chunk_by(|a, b| a.steps.end == b.steps.start && a.rows().end == b.row) {
             let steps = group[0].steps.start..group[group.len() - 1].steps.end;
-            let mut rows = Rows { form, states, values: scores, offsets, next: group[0].row };
-            trellis.scores.fill(steps.clone(), &mut rows)?;
-            assert_eq!(rows.next, group[0].row + steps.len(), "scores must push one row a step");
+            Rows { form, states, values: scores, offsets, next: group[0].row }
+                .fill(trellis.scores, steps)?;
         }
         for run in runs.iter().filter(|run| run.until.is_none()) {
             let row = run.beyond(direction);

@@ -9,6 +9,7 @@ use super::kernel::LOCKSTEP;
 use super::lattice::{Lattice, Run};
 use super::packing::Direction::{Backward, Forward};
 use super::plan::Plan;
+use super::short::Wanted;
 use super::trellis::{Goal, Totals, Trellis};
 use crate::{Result, parallel};
 
@@ -26,27 +27,16 @@ impl Trellis<'_> {
     /// impossible, and zero if it is empty.
     #[inline(always)]
     pub fn log_likelihood(&self) -> Result<Totals> {
-        if !self.is_small() {
-            return self.planned_likelihood();
+        match self.sum_short(Wanted::Total, |_| Ok(()))? {
+            Some(total) => Ok([total].into()),
+            None => self.planned_likelihood(),
         }
-        let total = Lattice::sweep_whole(
-            self,
-            Goal::Sum,
-            #[inline(always)]
-            |lattice, _| Ok(self.total_of_whole(&lattice)),
-        )?;
-        Ok([total].into())
-    }
-
-    /// The log weight of the only sequence, which `lattice` has swept whole.
-    #[inline(always)]
-    pub(super) fn total_of_whole(&self, lattice: &Lattice) -> f64 {
-        lattice.log_scale(0..lattice.rows) + self.chain.log_scale_of_path(lattice.rows)
     }
 
     #[inline(never)]
     fn planned_likelihood(&self) -> Result<Totals> {
-        if self.steps() == 0 || (self.steps() < 512 * self.sequences() && self.sequences() > 1) {
+        let are_short = self.steps() < 512 * self.sequences() && self.sequences() > 1;
+        if self.steps() == 0 || are_short || self.is_small() {
             let pass = Pass::<(), ()> {
                 goal: Goal::Sum,
                 two_way: false,

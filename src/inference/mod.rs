@@ -30,6 +30,7 @@ mod packing;
 mod plan;
 mod sample_paths;
 mod scores;
+mod short;
 mod smoothing;
 mod trellis;
 mod viterbi;

@@ -38,6 +38,14 @@ pub struct Rows<'a> {
 }
 
 impl Rows<'_> {
+    #[inline(always)]
+    pub(super) fn fill(mut self, scores: &dyn Scores, steps: Range<usize>) -> Result<()> {
+        let end = self.next + steps.len();
+        scores.fill(steps, &mut self)?;
+        assert!(self.next == end, "scores must push one row a step");
+        Ok(())
+    }
+
     /// How many steps a tile should hold to stay in cache.
     pub fn block_steps(&self) -> usize {
         (8192 / width_for(self.states)).clamp(32, 256) & !7

@@ -10,6 +10,7 @@ use super::form::Form;
 use super::kernel::{LOCKSTEP, Sweep, combine, count_pairs};
 use super::lattice::{Lattice, Parts, Run};
 use super::packing::Direction::{Backward, Forward};
+use super::short::{Tables, Wanted};
 use super::trellis::{Goal, Totals, Trellis};
 use crate::Result;
 use crate::memory::{self, Scratch};
@@ -138,30 +139,23 @@ impl Smoothed {
         }
     }
 
-    /// Adds the moves out of the `kept` steps to `counts`, which is in the chain's forward layout.
-    /// `lasts` are the rows at which sequences end.
+    /// Adds the moves out of the `kept` steps to `tally`. `lasts` are the rows at which sequences end.
     #[inline(always)]
-    fn count_moves(
+    fn count_moves<Sum>(
         &mut self,
         chain: &Chain,
         kept: &Kept,
         lasts: impl Iterator<Item = usize>,
-        counts: &mut Vec<f64>,
+        tally: &mut Tally<Sum>,
     ) -> Result<()> {
         let (form, stride, rows) = (self.lattice.form, self.lattice.stride, self.lattice.rows);
-        let (layout, packed) = chain.packed(Forward, form)?;
-        if counts.is_empty() {
-            *counts = memory::zeros(&[layout.sources.len(), layout.lanes()], "transition counts")?;
-        }
         // With no weight on its last step, a sequence can run on into the next in one product.
         let Parts { scores, predicted: alpha, .. } = self.lattice.parts();
         lasts.for_each(|row| form.fill(&mut alpha[row * stride..][..stride], 0.0));
-        for (steps, row) in kept {
+        kept.iter().try_for_each(|(steps, row)| {
             let from = row * stride..(row + steps.len()).min(rows - 1) * stride;
-            let ahead = &scores[stride..][from.clone()];
-            count_pairs(form, layout, &packed.weights, &alpha[from], ahead, counts);
-        }
-        Ok(())
+            tally.add_moves(chain, form, &alpha[from.clone()], &scores[stride..][from])
+        })
     }
 }
 
@@ -201,13 +195,26 @@ impl Posterior<'_> {
 #[derive(Default)]
 struct Tally<Sum> {
     start: Vec<f64>,
+    /// In the chain's forward layout.
     moves: Vec<f64>,
     sum: Sum,
 }
 
+impl<Sum> Tally<Sum> {
+    /// Adds the moves from each row of `alpha` to the same row of scores times β.
+    #[inline(always)]
+    fn add_moves(&mut self, chain: &Chain, form: Form, alpha: &[f64], ahead: &[f64]) -> Result<()> {
+        let (layout, packed) = chain.packed(Forward, form)?;
+        if self.moves.is_empty() {
+            self.moves = memory::zeros(&[layout.sources.len(), layout.lanes()], "transition counts")?;
+        }
+        count_pairs(form, layout, &packed.weights, alpha, ahead, &mut self.moves);
+        Ok(())
+    }
+}
+
 impl Trellis<'_> {
     /// Runs a pass that sums over paths and writes `per_step` values a step.
-    #[inline(always)]
     fn write(
         &self,
         two_way: bool,
@@ -235,20 +242,29 @@ impl Trellis<'_> {
     }
 
     /// Writes each state's probability given its whole sequence. Returns each sequence's log weight.
+    #[inline(always)]
     pub fn posterior(&self, out: &mut [f64]) -> Result<Totals> {
-        self.write(
-            true,
-            self.chain.states(),
-            out,
-            #[inline(always)]
-            |window, (), out| {
-                let (smoothed, kept) = Smoothed::of(self.chain, window, None)?;
-                for &(ref steps, row) in &kept {
-                    smoothed.posterior(steps.clone(), row).write(out.at(steps));
-                }
-                Ok(())
-            },
-        )
+        let states = self.chain.states();
+        self.check_output(out, states)?;
+        let write = |tables: &Tables| {
+            self.short_posterior(tables).write(out);
+            Ok(())
+        };
+        if let Some(total) = self.sum_short(Wanted::Smoothed(1.0), write)? {
+            return Ok([total].into());
+        }
+        self.write(true, states, out, |window, (), out| {
+            let (smoothed, kept) = Smoothed::of(self.chain, window, None)?;
+            for &(ref steps, row) in &kept {
+                smoothed.posterior(steps.clone(), row).write(out.at(steps));
+            }
+            Ok(())
+        })
+    }
+
+    #[inline(always)]
+    fn short_posterior<'a>(&self, tables: &'a Tables) -> Posterior<'a> {
+        Posterior { steps: 0..self.steps(), rows: &tables.backward, stride: self.chain.width() }
     }
 
     /// Writes, for each step, the matrix of probabilities of its state and the next step's. The
@@ -328,13 +344,27 @@ impl Trellis<'_> {
                 }
                 let lasts =
                     pieces.filter(|(_, piece)| !piece.cut[1]).map(|(run, _)| run.rows().end - 1);
-                smoothed.count_moves(self.chain, &kept, lasts, &mut tally.moves)?;
+                smoothed.count_moves(self.chain, &kept, lasts, tally)?;
                 kept.iter().try_for_each(|&(ref steps, row)| {
                     visit(&mut tally.sum, &smoothed.posterior(steps.clone(), row), out.at(steps))
                 })
             },
         };
-        let (mut tallies, log_likelihoods) = self.drive(&pass, out)?;
+        self.check_output(out, per_step)?;
+        let mut only = Tally::default();
+        let count = |tables: &Tables| {
+            let posterior = self.short_posterior(tables);
+            let (stride, moves) = (posterior.stride, posterior.steps.len() - 1);
+            let (alpha, ahead) = (&tables.forward, &tables.scores[stride..]);
+            only.start = posterior.rows[..states].to_vec();
+            only.add_moves(self.chain, Form::Scaled, &alpha[..moves * stride], &ahead[..moves * stride])?;
+            visit(&mut only.sum, &posterior, out)
+        };
+        let weight = weights.and_then(<[_]>::first).map_or(1.0, |&weight| weight);
+        let (mut tallies, log_likelihoods) = match self.sum_short(Wanted::Smoothed(weight), count)? {
+            Some(total) => ([only].into(), [total].into()),
+            None => self.drive(&pass, out)?,
+        };
         self.require_possible(&log_likelihoods)?;
         let slots = &self.chain.layout(Forward)?.slots;
         let Some((total, others)) = tallies.split_first_mut() else {

@@ -37,18 +37,6 @@ pub(super) enum Goal {
     Best,
 }
 
-impl Goal {
-    /// The form that suits most chains.
-    #[inline(always)]
-    pub fn fastest_form(self) -> Form {
-        match self {
-            Self::Sum => Form::Scaled,
-            Self::EveryState => Form::Wide,
-            Self::Best => Form::Log,
-        }
-    }
-}
-
 impl<'a> Trellis<'a> {
     /// Sequence `k` has the steps `bounds[k]..bounds[k + 1]`.
     ///

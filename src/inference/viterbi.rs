@@ -41,14 +41,8 @@ impl Trellis<'_> {
 
     #[inline(always)]
     fn decode_whole(&self, path: &mut [usize]) -> Result<Totals> {
-        let total = Lattice::sweep_whole(
-            self,
-            Goal::Best,
-            #[inline(always)]
-            |mut lattice, runs| {
-                self.trace(&mut lattice, runs, path).map(|()| self.total_of_whole(&lattice))
-            },
-        )?;
+        let (mut lattice, runs, total) = Lattice::sweep_whole(self, Goal::Best)?;
+        self.trace(&mut lattice, &runs, path)?;
         Ok([total].into())
     }
 

@@ -7,7 +7,7 @@ use crate::simd::math::{Vector, pow2, split};
 
 /// A vector of numbers. Only the wide form uses `power`; elsewhere it is optimised away.
 #[derive(Clone, Copy)]
-pub(super) struct Numbers<V> {
+pub(in crate::inference) struct Numbers<V> {
     pub value: V,
     pub power: V,
 }
@@ -18,7 +18,7 @@ fn plain<V: Copy>(value: V) -> Numbers<V> {
 }
 
 /// A semiring on vectors.
-pub(super) trait Arithmetic {
+pub(in crate::inference) trait Arithmetic {
     const FORM: Form;
     const PLANES: usize = Self::FORM.planes();
 
@@ -95,7 +95,7 @@ pub(super) trait Arithmetic {
     }
 }
 
-pub(super) struct Scaled;
+pub(in crate::inference) struct Scaled;
 
 impl Arithmetic for Scaled {
     const FORM: Form = Form::Scaled;

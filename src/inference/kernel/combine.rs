@@ -20,16 +20,16 @@ pub(in crate::inference) fn combine(form: Form, width: usize, weight: f64, rows:
         (Form::Wide, _) => {
             dispatch!(simd => wide::<_, f64x8<_>>(simd, width, weight, predicted, scores, beta))
         }
-        _ => dispatch!(_simd => scaled(predicted, scores, beta)),
+        _ => dispatch!(_simd => combine_scaled(1.0, [predicted, scores, beta])),
     }
 }
 
+/// The same in the scaled form, with β times `factor`.
 #[inline(always)]
-fn scaled(predicted: &mut [f64], scores: &mut [f64], beta: &mut [f64]) {
+pub(in crate::inference) fn combine_scaled(factor: f64, [predicted, scores, beta]: [&mut [f64]; 3]) {
     for ((alpha, score), beta) in predicted.iter_mut().zip(scores).zip(beta) {
-        *alpha *= *score;
-        *score *= *beta;
-        *beta *= *alpha;
+        let (past, future) = (*alpha * *score, *beta * factor);
+        (*alpha, *score, *beta) = (past, *score * future, future * past);
     }
 }
 

@@ -10,7 +10,8 @@ mod traceback;
 mod transitions;
 
 pub(super) use abreast::{ABREAST, Abreast, MOST_STEPS};
-pub(super) use combine::combine;
+pub(super) use arithmetic::Scaled;
+pub(super) use combine::{combine, combine_scaled};
 pub(super) use pairs::count_pairs;
 pub(super) use sweep::{EXACT_ABOVE, Sweep};
 pub(super) use traceback::{first_best, trace_back};

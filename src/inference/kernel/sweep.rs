@@ -71,12 +71,20 @@ impl Sweep<'_> {
     /// At four states or fewer, a schedule costs as much as a dozen steps.
     #[inline(always)]
     fn only_run<A: Arithmetic, const DEPTH: usize>(&mut self, run: Range<usize>) -> bool {
-        dispatch!(simd => {
-            let matrix = Dense::<DEPTH>::new(self.layout, &self.packed.weights);
-            let (row, steps) = extent(run, self.direction, self.checked_rows::<A, _>(&matrix, 4));
-            // SAFETY: the run stays within the rows, and the sizes have been checked.
-            unsafe { self.steps::<_, f64x4<_>, A, _, 1>(simd, &matrix, [row], steps) }
-        })
+        dispatch!(simd => self.lone_run::<_, f64x4<_>, A, DEPTH>(simd, run))
+    }
+
+    /// Runs it over one run of rows that are one vector each, and are not wide.
+    #[inline(always)]
+    pub fn lone_run<S: Simd, V: Vector<S>, A: Arithmetic, const DEPTH: usize>(
+        &mut self,
+        simd: S,
+        run: Range<usize>,
+    ) -> bool {
+        let matrix = Dense::<DEPTH>::new(self.layout, &self.packed.weights);
+        let (row, steps) = extent(run, self.direction, self.checked_rows::<A, _>(&matrix, V::LEN));
+        // SAFETY: the run stays within the rows, and the sizes have been checked.
+        unsafe { self.steps::<S, V, A, _, 1>(simd, &matrix, [row], steps) }
     }
 
     #[inline(never)]

@@ -1,0 +1,114 @@
+//! Sums over one short sequence of few states, where a lattice would cost more than the steps.
+//!
+//! Nothing is rescaled or watched on the way, so neither direction waits for the other. No weight is
+//! over one, so a term that underflows is as small in the total, and a total far above that proves
+//! the sums exact. Any other sequence is left to the lattice.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f64x4, f64x8};
+
+use super::form::Form;
+use super::kernel::{LOCKSTEP, Scaled, Sweep, combine_scaled};
+use super::lattice::SLACK;
+use super::packing::Direction::{Backward, Forward};
+use super::scores::Rows;
+use super::trellis::Trellis;
+use crate::Result;
+use crate::memory::Scratch;
+use crate::simd::dispatch;
+use crate::simd::math::{Vector, sum};
+
+const MOST_STEPS: usize = 32;
+const MOST_STATES: usize = 8;
+/// From this total on, even a probability of 1e-170 keeps all its digits.
+const LEAST_TOTAL: f64 = 1e-120;
+
+/// Rows in the scaled form.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub(super) struct Tables {
+    /// Once smoothed, each score times β.
+    pub scores: [f64; (MOST_STEPS + SLACK) * MOST_STATES],
+    /// Once smoothed, α.
+    pub forward: [f64; MOST_STEPS * MOST_STATES],
+    /// Once smoothed, the state probabilities.
+    pub backward: [f64; (MOST_STEPS + SLACK) * MOST_STATES],
+    offsets: [f64; MOST_STEPS + SLACK],
+    spare: [f64; 2 * LOCKSTEP * MOST_STATES],
+}
+
+/// What is wanted of a short sequence.
+#[derive(Clone, Copy)]
+pub(super) enum Wanted {
+    Total,
+    /// Also state probabilities, which sum to this weight at each step.
+    Smoothed(f64),
+}
+
+impl Trellis<'_> {
+    /// If there is one short sequence and its sums are exact, passes them to `then` and returns its
+    /// log weight.
+    #[inline(always)]
+    pub(super) fn sum_short(
+        &self,
+        wanted: Wanted,
+        then: impl FnOnce(&Tables) -> Result<()>,
+    ) -> Result<Option<f64>> {
+        let (&[_, steps @ 1..=MOST_STEPS], states @ ..=MOST_STATES) =
+            (self.bounds, self.chain.states())
+        else {
+            return Ok(None);
+        };
+        let mut space = Scratch::new(size_of::<Tables>() / size_of::<f64>())?;
+        let tables: &mut Tables = &mut bytemuck::cast_slice_mut(&mut space)[0];
+        let Tables { scores, offsets, .. } = tables;
+        let rows = Rows { form: Form::Scaled, states, values: scores, offsets, next: 0 };
+        rows.fill(self.scores, 0..steps)?;
+        let total = match states {
+            ..=2 => dispatch!(simd => self.meet::<_, f64x4<_>, 2>(simd, tables, steps, wanted)),
+            3..=4 => dispatch!(simd => self.meet::<_, f64x4<_>, 4>(simd, tables, steps, wanted)),
+            _ => dispatch!(simd => self.meet::<_, f64x8<_>, 8>(simd, tables, steps, wanted)),
+        }?;
+        let divided_out = sum(&tables.offsets[..steps]) + self.chain.log_scale_of_path(steps);
+        let is_exact = total >= LEAST_TOTAL && divided_out.is_finite();
+        is_exact.then(|| then(tables).map(|()| total.ln() + divided_out)).transpose()
+    }
+
+    /// Sweeps from both ends, as far as the middle or right through, and returns the total there.
+    #[inline(always)]
+    fn meet<S: Simd, V: Vector<S>, const DEPTH: usize>(
+        &self,
+        simd: S,
+        Tables { scores, forward, backward, spare, .. }: &mut Tables,
+        steps: usize,
+        wanted: Wanted,
+    ) -> Result<f64> {
+        assert!((1..=MOST_STEPS).contains(&steps));
+        let (middle, row) = (steps / 2, |step: usize| step * V::LEN..(step + 1) * V::LEN);
+        let [ahead, back] = match wanted {
+            Wanted::Total => [0..middle + 1, middle..steps],
+            Wanted::Smoothed(_) => [0..steps, 0..steps],
+        };
+        macro_rules! sweep {
+            ($direction:ident, $predicted:ident, $first:expr, $run:ident) => {
+                let (form, direction) = (Form::Scaled, $direction);
+                let (layout, packed) = self.chain.packed(direction, form)?;
+                $predicted[row($first)].copy_from_slice(&packed.first[..V::LEN]);
+                let predicted = &mut $predicted[..];
+                Sweep { form, direction, layout, packed, scores, offsets: None, predicted, spare }
+                    .lone_run::<S, V, Scaled, DEPTH>(simd, $run);
+            };
+        }
+        sweep!(Forward, forward, 0, ahead);
+        sweep!(Backward, backward, steps - 1, back);
+        let load = |values: &[f64]| V::from_slice(simd, &values[row(middle)]);
+        let total = (load(forward) * load(scores) * load(backward)).reduce_sum();
+        if let Wanted::Smoothed(weight) = wanted {
+            for at in (0..steps).map(row) {
+                let rows = [&mut forward[at.clone()], &mut scores[at.clone()], &mut backward[at]];
+                combine_scaled(weight / total, rows);
+            }
+        }
+        Ok(total)
+    }
+}
