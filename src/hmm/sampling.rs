@@ -34,9 +34,7 @@ impl MarkovChain {
             let moves = Choices::new((0..self.states()).map(|state| self.transition().row(state)));
             Ok(Box::new([Choices::dense(self.start(), self.states()), moves]))
         })?;
-        let sizes = groups(lengths).map(|group| group.iter().sum());
-        let jobs = groups(lengths).zip(parallel::split(states, sizes));
-        parallel::map(jobs.enumerate(), |(job, (lengths, states))| {
+        let walk = |job: usize, lengths: &[usize], states: &mut [usize]| {
             let mut random = generator(seed, 2 * job);
             for sequence in parallel::split(states, lengths.iter().copied()) {
                 let Some((first, rest)) = sequence.split_first_mut() else { continue };
@@ -53,8 +51,13 @@ impl MarkovChain {
                 }
             }
             Ok(())
-        })
-        .map(drop)
+        };
+        if total < STRETCH {
+            return walk(0, lengths, states);
+        }
+        let sizes = groups(lengths).map(|group| group.iter().sum());
+        let jobs = groups(lengths).zip(parallel::split(states, sizes));
+        parallel::map(jobs.enumerate(), |(job, (lengths, states))| walk(job, lengths, states)).map(drop)
     }
 }
 
@@ -86,6 +89,14 @@ impl Hmm {
             "there is not one observation's room for each state"
         );
         self.chain().sample(lengths, seed, states)?;
+        let emit = |job: usize, states: &[usize], out: &mut [T]| {
+            emission.sample(states, &mut generator(seed, 2 * job + 1), bytemuck::cast_slice_mut(out))?;
+            out.iter_mut().for_each(|value| *value = convert(bytemuck::cast(*value)));
+            Ok(())
+        };
+        if (1..STRETCH).contains(&steps) && lengths.len() == 1 {
+            return emit(0, states, observations);
+        }
         let (mut states, mut observations) = (&*states, observations);
         let mut lengths = lengths.iter().copied().filter(|&length| length > 0);
         let jobs = std::iter::from_fn(|| {
@@ -95,15 +106,6 @@ impl Hmm {
             }?;
             states.split_off(..size).zip(observations.split_off_mut(..size * emission.features()))
         });
-        parallel::map(jobs.enumerate(), |(job, (states, out))| {
-            emission.sample(
-                states,
-                &mut generator(seed, 2 * job + 1),
-                bytemuck::cast_slice_mut(out),
-            )?;
-            out.iter_mut().for_each(|value| *value = convert(bytemuck::cast(*value)));
-            Ok(())
-        })
-        .map(drop)
+        parallel::map(jobs.enumerate(), |(job, (states, out))| emit(job, states, out)).map(drop)
     }
 }

@@ -110,7 +110,7 @@ impl Rows<'_> {
             8 => copy_rows::<8>(table, 1, symbols, rows),
             _ => copy_rows::<8>(table, stride / 8, symbols, rows),
         }
-        self.offsets[self.next..][..symbols.len()].fill(0.0);
+        self.offsets[self.next..][..symbols.len().next_multiple_of(8)].fill(0.0);
         self.next += symbols.len();
         Ok(())
     }

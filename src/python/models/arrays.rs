@@ -153,6 +153,11 @@ impl Data<'_> {
     }
 }
 
+#[cold]
+fn too_large(shape: &[usize]) -> PyErr {
+    PyMemoryError::new_err(format!("a result of shape {shape:?} is too large for any memory"))
+}
+
 /// A new array that only its maker can see yet. NumPy allocates it, since it asks for huge pages.
 pub(super) struct Output<'py, T> {
     array: Bound<'py, PyArrayDyn<T>>,
@@ -161,14 +166,12 @@ pub(super) struct Output<'py, T> {
 
 impl<'py, T: Element + bytemuck::Pod> Output<'py, T> {
     /// Every value must be written before the array is handed out.
-    #[inline]
+    #[inline(always)]
     pub fn new(py: Python<'py>, shape: &[usize]) -> PyResult<Self> {
         let bytes =
             shape.iter().try_fold(size_of::<T>(), |bytes, &side| bytes.checked_mul(side.max(1)));
         if bytes.is_none_or(|bytes| bytes > isize::MAX as usize) {
-            return Err(PyMemoryError::new_err(format!(
-                "a result of shape {shape:?} is too large for any memory"
-            )));
+            return Err(too_large(shape));
         }
         // SAFETY: each side fits `npy_intp`, which has the layout of `usize`; NumPy only reads the
         // shape, takes over the reference to the type, and returns a new array of it or null.
