@@ -29,7 +29,8 @@ pub(crate) struct Choices {
 /// An equal share of a row, divided between two outcomes.
 struct Cell {
     threshold: u64,
-    outcomes: [u32; 2],
+    /// The one for under the threshold, in the low half. One read takes both.
+    outcomes: u64,
 }
 
 impl Choices {
@@ -41,14 +42,14 @@ impl Choices {
             let scale = row.len() as f64 / row.iter().map(|entry| entry.1).sum::<f64>();
             choices.rows.push((choices.cells.len(), row.len()));
             let shares =
-                row.into_iter().map(|(outcome, probability)| (outcome as u32, probability * scale));
+                row.into_iter().map(|(outcome, probability)| (outcome as u64, probability * scale));
             let (mut small, mut large): (Vec<_>, Vec<_>) = shares.partition(|entry| entry.1 < 1.0);
             while let Some((outcome, share)) = small.pop().or_else(|| large.pop()) {
                 let donor = if share < 1.0 { large.pop() } else { None };
                 let threshold = (share * 2f64.powi(64)) as u64;
                 choices.cells.push(Cell {
                     threshold,
-                    outcomes: [outcome, donor.map_or(outcome, |donor| donor.0)],
+                    outcomes: outcome | donor.map_or(outcome, |donor| donor.0) << 32,
                 });
                 if let Some((donor, left)) = donor.map(|(donor, had)| (donor, had - (1.0 - share)))
                 {
@@ -70,7 +71,8 @@ impl Choices {
     pub(crate) fn draw(&self, row: usize, random: &mut Generator) -> usize {
         let (first, count) = self.even.map_or_else(|| self.rows[row], |count| (row * count, count));
         let place = u128::from(random.next_u64()) * count as u128;
-        let Cell { threshold, outcomes: [own, other] } = self.cells[first + (place >> 64) as usize];
-        select_unpredictable((place as u64) < threshold, own, other) as usize
+        let Cell { threshold, outcomes } = self.cells[first + (place >> 64) as usize];
+        select_unpredictable((place as u64) < threshold, outcomes as u32 as u64, outcomes >> 32)
+            as usize
     }
 }

@@ -203,8 +203,7 @@ fn recursions_match_the_naive_ones() {
                 ));
             };
             for states in [1, 2, 3, 4, 5, 8, 9, 17, 31, 57] {
-                check(states, &[1]);
-                check(states, &[13]);
+                [1, 2, 13, 32, 33].into_iter().for_each(|steps| check(states, &[steps]));
                 check(states, &[0, 5, 1, 0, 40, 2, 17, 17, 3, 29, 0]);
             }
             for states in 1..=4 {

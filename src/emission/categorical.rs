@@ -9,7 +9,7 @@ use super::probabilities::{check_rows, estimate_parameter, free_in_rows};
 use super::{Block, Emission, Estimate, Observations, Spec, Statistics, Update};
 use crate::Result;
 use crate::inference::{Posterior, Table, width_for};
-use crate::memory::cached;
+use crate::memory::{cached, zeroed};
 use crate::random::{Choices, Generator};
 use crate::simd::{Tile, dispatch};
 
@@ -229,9 +229,11 @@ impl Emission for Categorical {
 
     fn maximize(&self, statistics: &Statistics, update: &Update) -> Result<Estimate> {
         let (symbols, width) = (self.table.symbols(), width_for(self.states));
-        let counts = (0..self.states).map(|state| {
-            statistics.sums[state..][..symbols * width].chunks_exact(width).map(|row| &row[0])
-        });
+        let mut counts = zeroed(self.states * symbols);
+        for (state, counts) in counts.chunks_exact_mut(symbols).enumerate() {
+            let by_symbol = statistics.sums[state..].chunks_exact(width);
+            counts.iter_mut().zip(by_symbol).for_each(|(count, row)| *count = row[0]);
+        }
         let probs = estimate_parameter("probs", self.probs(), symbols, update, counts);
         Ok(Estimate::of(Self::of_shares(self.states, probs), Vec::new()))
     }

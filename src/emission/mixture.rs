@@ -153,7 +153,7 @@ impl Emission for GaussianMixture {
     }
 
     fn maximize(&self, statistics: &Statistics, update: &Update) -> Result<Estimate> {
-        let counts = statistics.sums[..self.weights.len()].chunks(self.size).map(<[_]>::iter);
+        let counts = statistics.sums[..self.weights.len()].to_vec();
         let weights = estimate_parameter("weights", &self.weights, self.size, update, counts);
         let (components, collapsed) = self.components.estimate(&statistics.moments, update)?;
         Ok(Estimate::of(

@@ -182,7 +182,7 @@ impl Emission for Multinomial {
     }
 
     fn maximize(&self, statistics: &Statistics, update: &Update) -> Result<Estimate> {
-        let counts = statistics.sums.chunks(self.outcomes).map(<[_]>::iter);
+        let counts = statistics.sums.clone();
         let probs = estimate_parameter("probs", &self.probs, self.outcomes, update, counts);
         Ok(Estimate::of(Self::of_shares(self.outcomes, probs, self.trials), Vec::new()))
     }

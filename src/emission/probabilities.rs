@@ -127,24 +127,22 @@ pub(crate) fn estimate_rows(
     });
 }
 
-/// The rows of the parameter `name`, each `width` long, from the `counts` of each and its prior.
-pub(crate) fn estimate_parameter<'a, Row: Iterator<Item = &'a f64>>(
+/// The rows of the parameter `name`, each `width` long, from their `counts` and its prior.
+pub(crate) fn estimate_parameter(
     name: &str,
     old: &[f64],
     width: usize,
     update: &Update,
-    counts: impl Iterator<Item = Row>,
+    mut counts: Vec<f64>,
 ) -> Vec<f64> {
     if update.options.is_frozen(name) {
         return old.to_vec();
     }
-    let mut values = Vec::with_capacity(old.len());
-    counts.for_each(|row| values.extend(row));
-    assert_eq!(values.len(), old.len());
-    update.options.add_extra_counts(name, 0.., &mut values);
+    assert_eq!(counts.len(), old.len());
+    update.options.add_extra_counts(name, 0.., &mut counts);
     let ends = (1..=old.len() / width).map(|rows| rows * width);
-    estimate_rows(old, ends, update.least_weight(), &mut values);
-    values
+    estimate_rows(old, ends, update.least_weight(), &mut counts);
+    counts
 }
 
 /// The free parameters in rows of `width` probabilities, whose zeros count as parameters too.

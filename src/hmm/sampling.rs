@@ -57,7 +57,8 @@ impl MarkovChain {
         }
         let sizes = groups(lengths).map(|group| group.iter().sum());
         let jobs = groups(lengths).zip(parallel::split(states, sizes));
-        parallel::map(jobs.enumerate(), |(job, (lengths, states))| walk(job, lengths, states)).map(drop)
+        parallel::map(jobs.enumerate(), |(job, (lengths, states))| walk(job, lengths, states))
+            .map(drop)
     }
 }
 
@@ -90,7 +91,11 @@ impl Hmm {
         );
         self.chain().sample(lengths, seed, states)?;
         let emit = |job: usize, states: &[usize], out: &mut [T]| {
-            emission.sample(states, &mut generator(seed, 2 * job + 1), bytemuck::cast_slice_mut(out))?;
+            emission.sample(
+                states,
+                &mut generator(seed, 2 * job + 1),
+                bytemuck::cast_slice_mut(out),
+            )?;
             out.iter_mut().for_each(|value| *value = convert(bytemuck::cast(*value)));
             Ok(())
         };

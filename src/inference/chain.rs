@@ -114,25 +114,28 @@ impl Chain {
     #[inline(always)]
     pub(super) fn packed(&self, direction: Direction, form: Form) -> Result<(&Layout, &Packed)> {
         let layout = self.layout(direction)?;
-        let packed = cached(&self.packed[direction as usize][form as usize], || {
-            let row = |values: &mut dyn Iterator<Item = f64>| -> Result<Aligned> {
-                let mut row = Aligned::zeros(layout.width * form.planes())?;
-                form.encode(&mut row, values);
-                Ok(row)
-            };
-            let flat = row(&mut std::iter::repeat_n(1.0, self.states()))?;
-            let first =
-                if direction == Direction::Forward { Some(&self.start) } else { self.end.as_ref() };
-            Ok(Packed {
-                weights: layout.pack(self.transition.values(), form)?,
-                first: match first {
-                    Some(first) => row(&mut first.iter().copied())?,
-                    None => flat.clone(),
-                },
-                flat,
-            })
-        })?;
-        Ok((layout, packed))
+        let cell = &self.packed[direction as usize][form as usize];
+        Ok((layout, cached(cell, move || self.pack(direction, form))?))
+    }
+
+    fn pack(&self, direction: Direction, form: Form) -> Result<Packed> {
+        let layout = self.layout(direction)?;
+        let row = |values: &mut dyn Iterator<Item = f64>| -> Result<Aligned> {
+            let mut row = Aligned::zeros(layout.width * form.planes())?;
+            form.encode(&mut row, values);
+            Ok(row)
+        };
+        let flat = row(&mut std::iter::repeat_n(1.0, self.states()))?;
+        let first =
+            if direction == Direction::Forward { Some(&self.start) } else { self.end.as_ref() };
+        Ok(Packed {
+            weights: layout.pack(self.transition.values(), form)?,
+            first: match first {
+                Some(first) => row(&mut first.iter().copied())?,
+                None => flat.clone(),
+            },
+            flat,
+        })
     }
 
     #[inline]

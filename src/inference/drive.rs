@@ -135,7 +135,11 @@ impl Trellis<'_> {
         let (mut sum, whole) = (Sum::default(), &runs[0].steps);
         let pieces = &[Piece::new(whole.clone(), 0, whole)];
         let window = Window { lattice, runs: &runs, pieces, verdicts: &mut Vec::new() };
-        (pass.consume)(window, &mut sum, &mut Output { values, first: 0, per_step: pass.per_step })?;
+        (pass.consume)(
+            window,
+            &mut sum,
+            &mut Output { values, first: 0, per_step: pass.per_step },
+        )?;
         Ok(([sum].into(), [total].into()))
     }
 

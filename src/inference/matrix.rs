@@ -159,7 +159,7 @@ impl Matrix {
     /// How the kernels read it in one direction.
     #[inline]
     pub(super) fn layout(&self, direction: Direction) -> Result<&Layout> {
-        cached(&self.pattern.layouts[direction as usize], || {
+        cached(&self.pattern.layouts[direction as usize], move || {
             let entries = self.entries().map(|(row, column, _)| (row, column));
             Ok(Layout::new(
                 self.size(),

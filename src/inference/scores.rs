@@ -105,21 +105,28 @@ impl Rows<'_> {
     pub fn push_table(&mut self, table: &Table, symbols: &[u32]) -> Result<()> {
         let stride = width_for(self.states) * self.form.planes();
         let (table, rows) = (table.rows(self.form)?, &mut self.values[self.next * stride..]);
+        let steps = symbols.iter().zip(&mut self.offsets[self.next..][..symbols.len()]);
         match stride {
-            4 => copy_rows::<4>(table, 1, symbols, rows),
-            8 => copy_rows::<8>(table, 1, symbols, rows),
-            _ => copy_rows::<8>(table, stride / 8, symbols, rows),
+            4 => copy_rows::<4>(table, 1, steps, rows),
+            8 => copy_rows::<8>(table, 1, steps, rows),
+            _ => copy_rows::<8>(table, stride / 8, steps, rows),
         }
-        self.offsets[self.next..][..symbols.len().next_multiple_of(8)].fill(0.0);
         self.next += symbols.len();
         Ok(())
     }
 }
 
+/// Copies the row of each step's symbol, and clears its offset.
 #[inline(always)]
-fn copy_rows<const LANES: usize>(table: &[f64], vectors: usize, symbols: &[u32], rows: &mut [f64]) {
+fn copy_rows<'a, const LANES: usize>(
+    table: &[f64],
+    vectors: usize,
+    steps: impl Iterator<Item = (&'a u32, &'a mut f64)>,
+    rows: &mut [f64],
+) {
     let (table, rows) = (table.as_chunks::<LANES>().0, rows.as_chunks_mut::<LANES>().0);
-    for (row, &symbol) in rows.chunks_exact_mut(vectors).zip(symbols) {
+    for (row, (&symbol, offset)) in rows.chunks_exact_mut(vectors).zip(steps) {
+        *offset = 0.0;
         for (index, vector) in row.iter_mut().enumerate() {
             *vector = table[symbol as usize * vectors + index];
         }
@@ -163,7 +170,7 @@ impl Table {
 
     #[inline(always)]
     fn rows(&self, form: Form) -> Result<&[f64]> {
-        let rows = cached(&self.rows[form as usize], || {
+        let rows = cached(&self.rows[form as usize], move || {
             let (symbols, stride) = (self.symbols(), width_for(self.states) * form.planes());
             let mut rows = Aligned::zeros((symbols + 1) * stride)?;
             for (symbol, row) in rows.chunks_exact_mut(stride).enumerate() {

@@ -16,7 +16,7 @@ use super::trellis::Trellis;
 use crate::Result;
 use crate::memory::Scratch;
 use crate::simd::dispatch;
-use crate::simd::math::{Vector, sum};
+use crate::simd::math::Vector;
 
 const MOST_STEPS: usize = 32;
 const MOST_STATES: usize = 8;
@@ -69,7 +69,8 @@ impl Trellis<'_> {
             3..=4 => dispatch!(simd => self.meet::<_, f64x4<_>, 4>(simd, tables, steps, wanted)),
             _ => dispatch!(simd => self.meet::<_, f64x8<_>, 8>(simd, tables, steps, wanted)),
         }?;
-        let divided_out = sum(&tables.offsets[..steps]) + self.chain.log_scale_of_path(steps);
+        let divided_out =
+            tables.offsets[..steps].iter().sum::<f64>() + self.chain.log_scale_of_path(steps);
         let is_exact = total >= LEAST_TOTAL && divided_out.is_finite();
         is_exact.then(|| then(tables).map(|()| total.ln() + divided_out)).transpose()
     }
@@ -104,10 +105,8 @@ impl Trellis<'_> {
         let load = |values: &[f64]| V::from_slice(simd, &values[row(middle)]);
         let total = (load(forward) * load(scores) * load(backward)).reduce_sum();
         if let Wanted::Smoothed(weight) = wanted {
-            for at in (0..steps).map(row) {
-                let rows = [&mut forward[at.clone()], &mut scores[at.clone()], &mut backward[at]];
-                combine_scaled(weight / total, rows);
-            }
+            let rows = [&mut forward[..], scores, backward].map(|rows| &mut rows[..steps * V::LEN]);
+            combine_scaled::<S, V>(simd, weight / total, rows);
         }
         Ok(total)
     }

@@ -94,7 +94,7 @@ impl Smoothed {
             );
         };
         match form {
-            Form::Scaled => join(0..rows, 1.0),
+            Form::Scaled => join(0..rows.next_multiple_of(2), 1.0),
             _ => runs.iter().enumerate().for_each(|(index, run)| join(run.rows(), weight(index))),
         }
         Ok(Self { lattice, gamma })
@@ -206,7 +206,8 @@ impl<Sum> Tally<Sum> {
     fn add_moves(&mut self, chain: &Chain, form: Form, alpha: &[f64], ahead: &[f64]) -> Result<()> {
         let (layout, packed) = chain.packed(Forward, form)?;
         if self.moves.is_empty() {
-            self.moves = memory::zeros(&[layout.sources.len(), layout.lanes()], "transition counts")?;
+            self.moves =
+                memory::zeros(&[layout.sources.len(), layout.lanes()], "transition counts")?;
         }
         count_pairs(form, layout, &packed.weights, alpha, ahead, &mut self.moves);
         Ok(())
@@ -357,14 +358,20 @@ impl Trellis<'_> {
             let (stride, moves) = (posterior.stride, posterior.steps.len() - 1);
             let (alpha, ahead) = (&tables.forward, &tables.scores[stride..]);
             only.start = posterior.rows[..states].to_vec();
-            only.add_moves(self.chain, Form::Scaled, &alpha[..moves * stride], &ahead[..moves * stride])?;
+            only.add_moves(
+                self.chain,
+                Form::Scaled,
+                &alpha[..moves * stride],
+                &ahead[..moves * stride],
+            )?;
             visit(&mut only.sum, &posterior, out)
         };
         let weight = weights.and_then(<[_]>::first).map_or(1.0, |&weight| weight);
-        let (mut tallies, log_likelihoods) = match self.sum_short(Wanted::Smoothed(weight), count)? {
-            Some(total) => ([only].into(), [total].into()),
-            None => self.drive(&pass, out)?,
-        };
+        let (mut tallies, log_likelihoods) =
+            match self.sum_short(Wanted::Smoothed(weight), count)? {
+                Some(total) => ([only].into(), [total].into()),
+                None => self.drive(&pass, out)?,
+            };
         self.require_possible(&log_likelihoods)?;
         let slots = &self.chain.layout(Forward)?.slots;
         let Some((total, others)) = tallies.split_first_mut() else {

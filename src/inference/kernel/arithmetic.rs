@@ -1,5 +1,7 @@
 //! The three forms of a probability as vector arithmetic. Every recursion is generic over it.
 
+use std::hint::assert_unchecked;
+
 use fearless_simd::prelude::*;
 
 use crate::inference::form::{Form, ZERO_POWER};
@@ -53,6 +55,7 @@ pub(in crate::inference) trait Arithmetic {
     unsafe fn load<S: Simd, V: Vector<S>>(simd: S, at: *const f64, plane: usize) -> Numbers<V> {
         // SAFETY: the caller's promise.
         unsafe {
+            assert_unchecked(!at.is_null());
             let value = V::from_slice(simd, std::slice::from_raw_parts(at, V::LEN));
             if Self::PLANES == 1 {
                 return plain(value);
@@ -87,6 +90,7 @@ pub(in crate::inference) trait Arithmetic {
     unsafe fn store<S: Simd, V: Vector<S>>(numbers: Numbers<V>, at: *mut f64, plane: usize) {
         // SAFETY: the caller's promise.
         unsafe {
+            assert_unchecked(!at.is_null());
             numbers.value.store_slice(std::slice::from_raw_parts_mut(at, V::LEN));
             if Self::PLANES == 2 {
                 numbers.power.store_slice(std::slice::from_raw_parts_mut(at.add(plane), V::LEN));

@@ -10,7 +10,7 @@ use crate::simd::math::Vector;
 
 /// Turns `predicted` into α, `scores` into score times β, and `beta` into probabilities that sum
 /// to `weight` in each row. Wide probabilities go to the first plane of their row. Scaled β must
-/// already carry the weight and the normaliser.
+/// already carry the weight and the normaliser, and its rows be even in number.
 pub(in crate::inference) fn combine(form: Form, width: usize, weight: f64, rows: [&mut [f64]; 3]) {
     let [predicted, scores, beta] = rows;
     match (form, width) {
@@ -20,16 +20,25 @@ pub(in crate::inference) fn combine(form: Form, width: usize, weight: f64, rows:
         (Form::Wide, _) => {
             dispatch!(simd => wide::<_, f64x8<_>>(simd, width, weight, predicted, scores, beta))
         }
-        _ => dispatch!(_simd => combine_scaled(1.0, [predicted, scores, beta])),
+        _ => dispatch!(simd => combine_scaled::<_, f64x8<_>>(simd, 1.0, [predicted, scores, beta])),
     }
 }
 
-/// The same in the scaled form, with β times `factor`.
+/// The same in the scaled form, with β times `factor`, for a whole number of vectors.
 #[inline(always)]
-pub(in crate::inference) fn combine_scaled(factor: f64, [predicted, scores, beta]: [&mut [f64]; 3]) {
-    for ((alpha, score), beta) in predicted.iter_mut().zip(scores).zip(beta) {
-        let (past, future) = (*alpha * *score, *beta * factor);
-        (*alpha, *score, *beta) = (past, *score * future, future * past);
+pub(in crate::inference) fn combine_scaled<S: Simd, V: Vector<S>>(
+    simd: S,
+    factor: f64,
+    rows: [&mut [f64]; 3],
+) {
+    let [predicted, scores, beta] = rows.map(|rows| rows.chunks_exact_mut(V::LEN));
+    for ((alpha, scores), beta) in predicted.zip(scores).zip(beta) {
+        let score = V::from_slice(simd, scores);
+        let (past, future) =
+            (V::from_slice(simd, alpha) * score, V::from_slice(simd, beta) * factor);
+        past.store_slice(alpha);
+        (score * future).store_slice(scores);
+        (future * past).store_slice(beta);
     }
 }
 

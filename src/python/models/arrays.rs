@@ -92,7 +92,12 @@ fn number_type(dtype: &Bound<'_, PyArrayDescr>) -> Option<NumberType> {
 /// A view of a one- or two-dimensional array of numbers, without a copy.
 #[inline(always)]
 fn view<'a>(array: &'a Bound<'_, PyUntypedArray>) -> Option<Observations<'a>> {
-    let number = number_type(&array.dtype())?;
+    // SAFETY: an array holds a reference to its type, and no Python code runs while that is read.
+    let (fields, dtype) = unsafe {
+        let fields = &*_PyArray_GET_ITEM_DATA(array.as_array_ptr());
+        (fields, Borrowed::from_ptr(array.py(), fields.descr.cast()).cast_unchecked())
+    };
+    let number = number_type(&dtype)?;
     let (shape, strides) = match (array.shape(), array.strides()) {
         (&[steps], &[stride]) => ([steps, 1], [stride, 0]),
         (&[steps, features], &[step, feature]) => ([steps, features], [step, feature]),
@@ -100,10 +105,7 @@ fn view<'a>(array: &'a Bound<'_, PyUntypedArray>) -> Option<Observations<'a>> {
     };
     // SAFETY: this is the array's own geometry, and NumPy neither frees nor resizes an array while
     // the reference that we borrow is alive.
-    Some(unsafe {
-        let start = (*_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data.cast();
-        Observations::from_raw(start, number, shape, strides)
-    })
+    Some(unsafe { Observations::from_raw(fields.data.cast(), number, shape, strides) })
 }
 
 /// A view of `x`, if it is a plain array of numbers with at least `fewest_axes` axes.

@@ -73,10 +73,10 @@ impl ModelBase {
     }
 
     /// A recursion's row of states for each step of `x`.
-    fn rows<'py, T: Send>(
+    fn rows<'py>(
         slf: &Bound<'py, Self>,
         x: &Object<'py>,
-        recursion: impl FnOnce(&Trellis, &mut [f64]) -> Result<T> + Send,
+        recursion: impl FnOnce(&Trellis, &mut [f64]) -> Result<()> + Send,
     ) -> PyResult<Object<'py>> {
         Self::reading(slf, x, |model, data| {
             shaped(model.table(x.py(), data, 1, recursion)?.0, x, data)
@@ -140,12 +140,12 @@ impl ModelBase {
 
     /// Each state's probability given the steps so far: (T, N).
     fn filter<'py>(slf: &Bound<'py, Self>, x: &Object<'py>) -> PyResult<Object<'py>> {
-        Self::rows(slf, x, |trellis, out| trellis.filter(out))
+        Self::rows(slf, x, |trellis, out| trellis.filter(out).map(drop))
     }
 
     /// Each state's probability given the whole sequence: (T, N).
     fn posterior<'py>(slf: &Bound<'py, Self>, x: &Object<'py>) -> PyResult<Object<'py>> {
-        Self::rows(slf, x, |trellis, out| trellis.posterior(out))
+        Self::rows(slf, x, |trellis, out| trellis.posterior(out).map(drop))
     }
 
     /// The most probable path and its log-probability. A tie goes to the lowest state index.
