@@ -41,14 +41,19 @@ impl Workspace {
     }
 }
 
+#[inline]
 pub fn parse_mode(name: Option<&str>) -> PyResult<Mode> {
+    name.map_or(Ok(Mode::Default), mode_named)
+}
+
+fn mode_named(name: &str) -> PyResult<Mode> {
     match name {
-        None | Some("default") => Ok(Mode::Default),
-        Some("search") => Ok(Mode::Search),
-        Some("known") => Ok(Mode::Known),
-        Some("known-search") => Ok(Mode::KnownSearch),
-        Some("all") => Ok(Mode::All),
-        Some(other) => Err(PyValueError::new_err(format!(
+        "default" => Ok(Mode::Default),
+        "search" => Ok(Mode::Search),
+        "known" => Ok(Mode::Known),
+        "known-search" => Ok(Mode::KnownSearch),
+        "all" => Ok(Mode::All),
+        other => Err(PyValueError::new_err(format!(
             "mode must be \"default\", \"search\", \"known\", \"known-search\" or \"all\", not {other:?}"
         ))),
     }

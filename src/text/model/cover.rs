@@ -4,8 +4,8 @@
 //! the least cost, which depends only on the few units in the same tangle of overlapping words. So
 //! all 32 lanes are improved at once until they stop changing, which takes a few rounds and is exact.
 
-use fearless_simd::i16x32;
 use fearless_simd::prelude::*;
+use fearless_simd::{i16x32, u8x64};
 
 use super::track::{LANES, Track, vectors};
 
@@ -59,6 +59,12 @@ impl<S: Simd, const RIGHTWARDS: bool> Sweep<S, RIGHTWARDS> {
     }
 }
 
+/// One lane in every lane. Taking it out as a number would break the vector's store into pieces.
+#[inline(always)]
+fn spread<S: Simd, const LANE: usize>(values: i16x32<S>) -> i16x32<S> {
+    values.swizzle_dyn(u8x64::from_fn(values.simd, |byte| (2 * LANE + byte % 2) as u8))
+}
+
 /// From the costs of the words of one to four units that start at each position, finds the least
 /// cost of all the units `before` each gap and of all those `after` it. Both are off by a constant
 /// and may wrap round, which does no harm since only differences are used.
@@ -71,7 +77,7 @@ pub fn least_costs<S: Simd>(
     after: &mut Track,
 ) {
     let zero = i16x32::splat(simd, 0);
-    let (mut steps, mut carried) = ([zero; 2], [0; 2]);
+    let (mut steps, mut carried) = ([zero; 2], [zero; 2]);
     // The two directions take their rounds in turn, so that each hides the other's latency.
     for (at, from_end) in vectors(len).zip(vectors(len).rev()) {
         let [one, two, three, four] = costs;
@@ -105,7 +111,7 @@ pub fn least_costs<S: Simd>(
         let totals = [left.totals(simd) + carried[0], right.totals(simd) + carried[1]];
         before.store(at, totals[0] - left.steps);
         after.store(from_end, totals[1]);
-        carried = [totals[0][LANES - 1], totals[1][0]];
+        carried = [spread::<S, { LANES - 1 }>(totals[0]), spread::<S, 0>(totals[1])];
     }
 }
 

@@ -2,14 +2,14 @@
 //! covering them with known words.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{i16x32, u8x32, u32x16};
+use fearless_simd::{i16x32, u8x32};
 
 use super::alphabet::{Class, Symbol, shape};
 use super::cover::least_costs;
 use super::lexicon::{Lexicon, MAX_WORD};
 use super::track::{CAPACITY, FIRST, LANES, MAX_POSITIONS, Track, eights, vectors};
 use super::word::Word;
-use crate::text::lookup::words::{Search, pair_hashes};
+use crate::text::lookup::words::Search;
 
 /// How many positions stand empty after each stretch, so that no feature sees across to the next.
 const EDGES: usize = 2;
@@ -46,7 +46,6 @@ pub struct Lattice {
     pub join_slack: Track,
     long_words: Vec<LongWord>,
     long_count: usize,
-    pair_keys: [u32; CAPACITY],
     pair_slots: [u64; CAPACITY],
     search: Search,
     /// The costs of the words of one to four units that start at each position. Longer words are
@@ -69,7 +68,6 @@ impl Default for Lattice {
             join_slack: Track::default(),
             long_words: Vec::new(),
             long_count: 0,
-            pair_keys: [0; CAPACITY],
             pair_slots: [0; CAPACITY],
             search: Search::default(),
             costs: [UNKNOWN_SINGLE, ABSENT, ABSENT, ABSENT].map(|cost| Track([cost; CAPACITY])),
@@ -117,59 +115,37 @@ impl Lattice {
     /// Analyses the stretches that have been pushed.
     #[inline(always)]
     pub fn fill<S: Simd>(&mut self, simd: S, lexicon: &Lexicon) {
+        let len = self.len;
+        assert!(len <= MAX_POSITIONS);
+        let symbols = bytemuck::cast_slice(&self.symbols.0[FIRST..]);
         // The long words that the search sends for arrive behind the pairs.
-        lexicon.long.begin_search(
-            simd,
-            bytemuck::cast_slice(&self.symbols.0[FIRST..]),
-            [self.len; 2],
-            &mut self.search,
-        );
-        self.prepare_short_words(simd, lexicon);
-        lexicon.long.finish_search(
-            simd,
-            bytemuck::cast_slice(&self.symbols.0[FIRST..]),
-            &mut self.search,
-        );
-        self.find_pairs(simd, lexicon);
-        self.find_long_words(lexicon);
-        least_costs(simd, &self.costs, self.len, &mut self.before, &mut self.after);
-        self.measure_slack(simd, self.len);
-    }
-
-    /// Makes the keys of the pairs, and looks up the words of one unit.
-    #[inline(always)]
-    fn prepare_short_words<S: Simd>(&mut self, simd: S, lexicon: &Lexicon) {
-        let symbols: &[Symbol] = bytemuck::cast_slice(&self.symbols.0);
-        for at in vectors(self.len) {
-            let here = self.symbols.load(simd, at);
-            let (low, high) = here.interleave(self.symbols.ahead::<1, S>(simd, at));
-            let (first, second) = self.pair_keys[at..at + LANES].split_at_mut(LANES / 2);
-            // Each lane holds both symbols already.
-            let none = u32x16::splat(simd, 0);
-            pair_hashes(low.bitcast(), none).store_slice(first);
-            pair_hashes(high.bitcast(), none).store_slice(second);
-        }
+        lexicon.long.begin_search(simd, symbols, [len; 2], &mut self.search);
         let singles = &*lexicon.singles;
-        for at in eights(self.len).step_by(8) {
+        for at in eights(len).step_by(8) {
             for at in at..at + 8 {
-                self.costs[0].0[at] = singles[usize::from(symbols[at])].0;
+                self.costs[0].0[at] = singles[usize::from(self.symbols.0[at] as Symbol)].0;
             }
         }
+        lexicon.long.finish_search(simd, symbols, &mut self.search);
+        self.find_pairs(simd, lexicon, len);
+        self.find_long_words(lexicon);
+        least_costs(simd, &self.costs, len, &mut self.before, &mut self.after);
+        self.measure_slack(simd, len);
     }
 
     #[inline(always)]
-    fn find_pairs<S: Simd>(&mut self, simd: S, lexicon: &Lexicon) {
+    fn find_pairs<S: Simd>(&mut self, simd: S, lexicon: &Lexicon, len: usize) {
         let (pairs, absent) = (lexicon.pair_table(), i16x32::splat(simd, ABSENT));
-        for at in eights(self.len).step_by(8) {
-            pairs
-                .fetch(simd, &self.pair_keys.as_chunks().0[at / 8])
-                .store_slice(&mut self.pair_slots[at..at + 8]);
+        let keys = |at: usize| self.search.pair_hashes((at - FIRST) / (LANES / 2));
+        for at in eights(len).step_by(8) {
+            let slots = pairs.fetch(simd, &keys(at).as_chunks().0[at / 8 % 2]);
+            slots.store_slice(&mut self.pair_slots[at..at + 8]);
         }
-        let (keys, slots) = (self.pair_keys.as_chunks().0, self.pair_slots.as_chunks().0);
-        for at in vectors(self.len) {
+        let slots = self.pair_slots.as_chunks().0;
+        for at in vectors(len) {
             let half = at / (LANES / 2);
-            let low = pairs.settle(simd, &keys[half], &slots[half]);
-            let high = pairs.settle(simd, &keys[half + 1], &slots[half + 1]);
+            let low = pairs.settle(simd, keys(at), &slots[half]);
+            let high = pairs.settle(simd, keys(at + LANES / 2), &slots[half + 1]);
             let (low_rows, high_rows) = self.pair_rows[at..at + LANES].split_at_mut(LANES / 2);
             (low >> Word::BITS).store_slice(low_rows);
             (high >> Word::BITS).store_slice(high_rows);

@@ -50,7 +50,7 @@ pub struct Verdict {
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(64))]
 pub struct Pairs {
-    hashes: [u32; LANES],
+    pub hashes: [u32; LANES],
     letters: [u32; LANES],
     /// The hashes of the first letters alone.
     singles: [u32; LANES],

@@ -10,7 +10,7 @@ mod search;
 use super::table::Table;
 pub use brief::SURE;
 use filter::{Filter, Load};
-pub use prefix::{LANES, pair_hash, pair_hashes, pair_of};
+pub use prefix::{LANES, pair_hash, pair_of};
 use prefix::{Letter, Prefix};
 pub use search::{MAX_PLACES, Search};
 
