@@ -28,11 +28,10 @@ impl Workspace {
     #[inline]
     fn with<R>(_: Python<'_>, work: impl FnOnce(&mut Self) -> R) -> R {
         static SHARED: TryLock<Option<Workspace>> = TryLock::new(None);
-        let (mut shared, mut own) = (SHARED.try_lock(), None);
-        work(match &mut shared {
-            Some(shared) => shared.get_or_insert_with(Self::cached),
-            None => own.insert(Self::default()),
-        })
+        match SHARED.try_lock() {
+            Some(mut shared) => work(shared.get_or_insert_with(Self::cached)),
+            None => work(&mut Self::default()),
+        }
     }
 
     #[cold]

@@ -40,6 +40,7 @@ pub fn length(text: &Bound<'_, PyString>) -> usize {
 }
 
 /// Appends the code points of a string.
+#[inline(always)]
 pub fn push_codes(text: &Bound<'_, PyString>, codes: &mut Vec<u32>) -> PyResult<()> {
     let len = length(text);
     make_room(codes, len + PADDING.len());

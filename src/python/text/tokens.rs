@@ -19,6 +19,8 @@ const CACHED_LENGTH: usize = 8;
 pub const PADDING: [u32; CACHED_LENGTH] = [0; _];
 /// How many tokens are sent for together.
 const GROUP: usize = 256;
+/// Only one group in this many moves tokens up, so that two common ones do not keep changing places.
+const PROMOTE_EVERY: usize = 16;
 
 /// By a token's length, the most that its key holds of each character.
 static WIDEST: [[u32; CACHED_LENGTH]; CACHED_LENGTH + 2] = {
@@ -80,6 +82,7 @@ struct Cache {
     firsts: [usize; GROUP],
     /// Those that were pushed out during a group, which may yet need them.
     retired: Vec<Py<PyString>>,
+    groups: usize,
 }
 
 impl Tokens {
@@ -87,12 +90,12 @@ impl Tokens {
         let sets: Box<[Set]> = std::iter::repeat_with(Set::default).take(SETS).collect();
         let sets = sets.try_into().unwrap_or_else(|_| unreachable!("the length is right"));
         let places = [Place { key: 0, set: 0 }; _];
-        Self(Some(Box::new(Cache { sets, places, firsts: [0; _], retired: Vec::new() })))
+        Self(Some(Box::new(Cache { sets, places, firsts: [0; _], retired: Vec::new(), groups: 0 })))
     }
 
     /// Appends the string of each span of `text`, whose code points begin `codes`. At least
     /// [`PADDING`] follows them.
-    #[inline]
+    #[inline(always)]
     pub fn append(
         &mut self,
         list: &Bound<'_, PyList>,
@@ -100,12 +103,15 @@ impl Tokens {
         codes: &[u32],
         spans: &[Span],
     ) -> PyResult<()> {
-        match &mut self.0 {
-            Some(cache) => {
-                spans.chunks(GROUP).try_for_each(|spans| cache.append(list, text, codes, spans))
+        let Some(cache) = &mut self.0 else {
+            return spans.iter().try_for_each(|&span| list.append(substring(text, span)?));
+        };
+        dispatch!(simd => {
+            for spans in spans.chunks(GROUP) {
+                cache.append(simd, list, text, codes, spans)?;
             }
-            None => spans.iter().try_for_each(|&span| list.append(substring(text, span)?)),
-        }
+            Ok(())
+        })
     }
 }
 
@@ -113,25 +119,29 @@ impl Cache {
     /// The sets and then the strings are seldom in the processor's cache, so each pass over the group
     /// sends for what the next one reads.
     #[inline(always)]
-    fn append(
+    fn append<S: Simd>(
         &mut self,
+        simd: S,
         list: &Bound<'_, PyList>,
         text: &Bound<'_, PyString>,
         codes: &[u32],
         spans: &[Span],
     ) -> PyResult<()> {
         let (sets, places) = (&*self.sets, &mut self.places[..spans.len()]);
-        dispatch!(simd => for (place, &span) in places.iter_mut().zip(spans) {
+        for (place, &span) in places.iter_mut().zip(spans) {
             *place = Place::of(simd, codes, span);
             prefetch(&raw const sets[place.set % SETS]);
-        });
+        }
+        self.groups += 1;
+        let promotes = self.groups.is_multiple_of(PROMOTE_EVERY);
         for (place, first) in places.iter().zip(&mut self.firsts) {
             let Set(set) = &sets[place.set % SETS];
-            let is_first = set[0].0 == place.key;
             // Either the token, or the one that it will push out.
-            let token = set[usize::from(!is_first)].1.as_ref().map_or(null_mut(), Py::as_ptr);
+            let (key, token) = &set[usize::from(set[0].0 != place.key)];
+            let token = token.as_ref().map_or(null_mut(), Py::as_ptr);
             prefetch(token.cast_const());
-            *first = select_unpredictable(is_first, token.expose_provenance(), 0);
+            let key = select_unpredictable(promotes, set[0].0, *key);
+            *first = select_unpredictable(key == place.key, token.expose_provenance(), 0);
         }
         for (index, span) in spans.iter().enumerate() {
             let first = with_exposed_provenance_mut(self.firsts[index % GROUP]);

@@ -42,9 +42,9 @@ impl<S: Simd, const RIGHTWARDS: bool> Sweep<S, RIGHTWARDS> {
     #[inline(always)]
     fn improve(&mut self) {
         let Self { costs: [one, two, three, four], steps, previous } = *self;
-        let second = back!(steps, previous, 2);
-        let longer = two.min(three - second).min(four - second - back!(steps, previous, 3));
-        self.steps = one.min(longer - back!(steps, previous, 1));
+        let (first, second) = (back!(steps, previous, 1), back!(steps, previous, 2));
+        let longer = three.min(four - back!(steps, previous, 3)) - (first + second);
+        self.steps = one.min(two - first).min(longer);
     }
 
     /// The running sums of the steps.
@@ -108,6 +108,8 @@ pub fn least_costs<S: Simd>(
                 break;
             }
         }
+        // They are the same as the last round's, but ready sooner.
+        [left.steps, right.steps] = steps;
         let totals = [left.totals(simd) + carried[0], right.totals(simd) + carried[1]];
         before.store(at, totals[0] - left.steps);
         after.store(from_end, totals[1]);

@@ -39,12 +39,15 @@ impl Units {
     }
 
     pub fn scan(&mut self, alphabet: &Alphabet, text: &[u32]) {
-        dispatch!(simd => {
-            if self.guess(simd, alphabet, text) {
-                self.settle_doubts(alphabet, text);
-            }
-            self.list(simd);
-        });
+        dispatch!(simd => self.scan_with(simd, alphabet, text));
+    }
+
+    #[inline(always)]
+    pub fn scan_with<S: Simd>(&mut self, simd: S, alphabet: &Alphabet, text: &[u32]) {
+        if self.guess(simd, alphabet, text) {
+            self.settle_doubts(alphabet, text);
+        }
+        self.list(simd);
         self.is_spelled_out = !alphabet.folds();
         if self.is_spelled_out {
             self.spell_out(alphabet, text);

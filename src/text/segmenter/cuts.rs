@@ -46,7 +46,7 @@ impl Cutter {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn prefetch(&mut self, model: &Model, units: &Units, stretch: Range<usize>) {
         const AT_ONCE: usize = 8;
         let mut first = self.prefetched.max(stretch.start);
@@ -59,35 +59,34 @@ impl Cutter {
     }
 
     #[inline(always)]
-    pub fn find_cuts(
+    pub fn find_cuts<S: Simd>(
         &mut self,
+        simd: S,
         model: &Model,
         units: &Units,
         forced: &[Forced],
         mut scored: Scored,
     ) {
-        dispatch!(simd => {
-            self.gaps.read(simd, units);
-            self.gaps.force(simd, forced, units);
-            let mut done = 0;
-            while let Some([mut first, stop]) = self.gaps.next_stretch(done) {
-                while stop - first > MAX_UNITS {
-                    first = self.cut_window(model, units, first..stop, &mut scored);
-                }
-                if stop - first > 1 {
-                    if stop > self.prefetched {
-                        self.prefetch(model, units, first..stop);
-                    }
-                    if !self.decoder.has_room(stop - first) {
-                        self.decode_waiting(model, &mut scored);
-                    }
-                    let place = self.push(simd, units, first..stop);
-                    self.waiting.push((first, place));
-                }
-                done = stop;
+        self.gaps.read(simd, units);
+        self.gaps.force(simd, forced, units);
+        let mut done = 0;
+        while let Some([mut first, stop]) = self.gaps.next_stretch(done) {
+            while stop - first > MAX_UNITS {
+                first = self.cut_window(model, units, first..stop, &mut scored);
             }
-            self.decode_waiting(model, &mut scored);
-        });
+            if stop - first > 1 {
+                if stop > self.prefetched {
+                    self.prefetch(model, units, first..stop);
+                }
+                if !self.decoder.has_room(stop - first) {
+                    self.decode_waiting(model, &mut scored);
+                }
+                let place = self.push(simd, units, first..stop);
+                self.waiting.push((first, place));
+            }
+            done = stop;
+        }
+        self.decode_waiting(model, &mut scored);
     }
 
     /// Appends the tokens between the cuts last found. For every 64th gap, `offsets` gives the offset
@@ -98,25 +97,24 @@ impl Cutter {
         tokens: &mut Vec<Span>,
         offsets: impl Fn(usize) -> F,
     ) {
-        dispatch!(_simd => {
-            let mut start = offsets(0)(0);
-            for (index, bits) in self.gaps.cuts().enumerate() {
-                let (mut bits, offset) = (bits & !u64::from(index == 0), offsets(index * WORD));
-                let count = bits.count_ones() as usize;
-                make_room(tokens, count);
-                tokens.reserve(count);
-                for token in &mut tokens.spare_capacity_mut()[..count] {
-                    let end = offset(bits.trailing_zeros() as usize % WORD);
-                    token.write([std::mem::replace(&mut start, end), end]);
-                    bits &= bits - 1;
-                }
-                // SAFETY: the loop has written that many items after the last.
-                unsafe { tokens.set_len(tokens.len() + count) };
+        let mut start = offsets(0)(0);
+        for (index, bits) in self.gaps.cuts().enumerate() {
+            let (mut bits, offset) = (bits & !u64::from(index == 0), offsets(index * WORD));
+            let count = bits.count_ones() as usize;
+            make_room(tokens, count);
+            tokens.reserve(count);
+            for token in &mut tokens.spare_capacity_mut()[..count] {
+                let end = offset(bits.trailing_zeros() as usize % WORD);
+                token.write([std::mem::replace(&mut start, end), end]);
+                bits &= bits - 1;
             }
-        });
+            // SAFETY: the loop has written that many items after the last.
+            unsafe { tokens.set_len(tokens.len() + count) };
+        }
     }
 
     /// Appends them as ranges of units.
+    #[inline(always)]
     pub fn push_unit_ranges(&self, tokens: &mut Vec<Span>) {
         self.push_tokens(tokens, |first| move |gap| first + gap);
     }

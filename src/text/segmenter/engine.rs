@@ -3,12 +3,15 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
+use fearless_simd::Simd;
+
 use super::cuts::{Cutter, Scored};
 use super::refine::Refiner;
 use super::source::{Breaks, Buffers, Text};
 use super::{Mode, Segmenter, Span};
 use crate::Result;
 use crate::inference::{LogScores, Trellis};
+use crate::simd::dispatch;
 use crate::text::bits::WORD;
 use crate::text::model::decode::FORBIDDEN;
 use crate::text::model::{END, SINGLE, STATES};
@@ -66,6 +69,7 @@ impl Segmenter {
     }
 
     /// Appends the tokens of `range`, which must begin and end at breaks.
+    #[inline]
     pub(super) fn push_spans<T: Text + ?Sized>(
         &self,
         text: &T,
@@ -74,53 +78,66 @@ impl Segmenter {
         scratch: &mut Scratch,
         spans: &mut Vec<Span>,
     ) {
-        for range in self.breaks().blocks(text, range) {
-            let base = range.start;
-            let (codes, offsets) = text.decode(range, &mut scratch.buffers);
-            let block = &mut scratch.block;
-            self.find_cuts(codes, block, None);
-            let Block { units, cutter, .. } = block;
-            if mode == Mode::Default && !self.phrases.has_removed {
-                let starts = |first: usize| &units.starts.padded()[first..][..WORD];
-                match offsets {
-                    Some(offsets) => cutter.push_tokens(spans, |first| {
-                        let starts = starts(first);
-                        move |gap| base + offsets[starts[gap]]
-                    }),
-                    None => cutter.push_tokens(spans, |first| {
-                        let starts = starts(first);
-                        move |gap| base + starts[gap]
-                    }),
-                }
-                continue;
-            }
-            let (first, tokens) = (spans.len(), &mut scratch.tokens);
-            tokens.clear();
-            cutter.push_unit_ranges(tokens);
-            Refiner { segmenter: self, codes, units, gaps: &cutter.gaps, spans }
-                .refine(tokens, mode);
-            let found = spans[first..].as_flattened_mut().iter_mut();
+        dispatch!(simd => for range in self.breaks().blocks(text, range) {
+            self.push_block(simd, text, range, mode, scratch, spans);
+        });
+    }
+
+    #[inline(always)]
+    fn push_block<S: Simd, T: Text + ?Sized>(
+        &self,
+        simd: S,
+        text: &T,
+        range: Range<usize>,
+        mode: Mode,
+        scratch: &mut Scratch,
+        spans: &mut Vec<Span>,
+    ) {
+        let base = range.start;
+        let (codes, offsets) = text.decode(simd, range, &mut scratch.buffers);
+        let block = &mut scratch.block;
+        self.find_cuts(simd, codes, block, None);
+        let Block { units, cutter, .. } = block;
+        if mode == Mode::Default && !self.phrases.has_removed {
+            let starts = |first: usize| &units.starts.padded()[first..][..WORD];
             match offsets {
-                Some(offsets) => found.for_each(|at| *at = base + offsets[*at]),
-                None if base > 0 => found.for_each(|at| *at += base),
-                None => {}
+                Some(offsets) => cutter.push_tokens(spans, |first| {
+                    let starts = starts(first);
+                    move |gap| base + offsets[starts[gap]]
+                }),
+                None => cutter.push_tokens(spans, |first| {
+                    let starts = starts(first);
+                    move |gap| base + starts[gap]
+                }),
             }
+            return;
+        }
+        let (first, tokens) = (spans.len(), &mut scratch.tokens);
+        tokens.clear();
+        cutter.push_unit_ranges(tokens);
+        Refiner { segmenter: self, codes, units, gaps: &cutter.gaps, spans }.refine(tokens, mode);
+        let found = spans[first..].as_flattened_mut().iter_mut();
+        match offsets {
+            Some(offsets) => found.for_each(|at| *at = base + offsets[*at]),
+            None if base > 0 => found.for_each(|at| *at += base),
+            None => {}
         }
     }
 
-    fn find_cuts(&self, codes: &[u32], block: &mut Block, scored: Scored) {
-        let Block { units, matcher, cutter } = block;
-        let mut scan = |units: &mut Units| {
-            units.scan(&self.model.alphabet, codes);
-            cutter.begin(&self.model, units);
-        };
+    #[inline(always)]
+    fn find_cuts<S: Simd>(&self, simd: S, codes: &[u32], block: &mut Block, scored: Scored) {
+        let (model, Block { units, matcher, cutter }) = (&*self.model, block);
         let forced = if self.phrases.has_forced {
-            matcher.find(&self.phrases, codes, units, scan)
+            matcher.find(&self.phrases, codes, units, |units| {
+                units.scan(&model.alphabet, codes);
+                cutter.begin(model, units);
+            })
         } else {
-            scan(units);
+            units.scan_with(simd, &model.alphabet, codes);
+            cutter.begin(model, units);
             &[]
         };
-        cutter.find_cuts(&self.model, units, forced, scored);
+        cutter.find_cuts(simd, model, units, forced, scored);
     }
 
     /// For each place between two code points, the probability that a token ends there.
@@ -143,7 +160,7 @@ impl Segmenter {
                 bounds.push(scores.len() / STATES);
                 windows.push(settled);
             };
-            self.find_cuts(codes, &mut block, Some(&mut keep));
+            dispatch!(simd => self.find_cuts(simd, codes, &mut block, Some(&mut keep)));
             block.cutter.push_unit_ranges(&mut tokens);
             let mut posterior = vec![0.0; scores.len()];
             Trellis::new(&chain, &LogScores::new(&scores, STATES), &bounds)

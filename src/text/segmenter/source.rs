@@ -5,7 +5,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x64, u32x16};
 
-use crate::simd::{dispatch, load_partial, prefetch};
+use crate::simd::{load_partial, prefetch};
 use crate::text::bits::lowest;
 use crate::text::model::alphabet::{Alphabet, Class};
 use crate::text::padded::Padded;
@@ -28,8 +28,9 @@ pub trait Text: Sync {
 
     /// The code points in `range`. If their offsets are not consecutive, `buffers` lists them.
     #[doc(hidden)]
-    fn decode<'a>(
+    fn decode<'a, S: Simd>(
         &'a self,
+        simd: S,
         range: Range<usize>,
         buffers: &'a mut Buffers,
     ) -> (&'a [u32], Option<&'a [usize]>);
@@ -55,8 +56,10 @@ impl Text for [u32] {
         parts.map(|(text, range)| &text[range]).collect::<Vec<_>>().join(&u32::from('\n')).into()
     }
 
-    fn decode<'a>(
+    #[inline(always)]
+    fn decode<'a, S: Simd>(
         &'a self,
+        _: S,
         range: Range<usize>,
         _: &'a mut Buffers,
     ) -> (&'a [u32], Option<&'a [usize]>) {
@@ -79,14 +82,16 @@ impl Text for str {
         parts.map(|(text, range)| &text[range]).collect::<Vec<_>>().join("\n").into()
     }
 
-    fn decode<'a>(
+    #[inline(always)]
+    fn decode<'a, S: Simd>(
         &'a self,
+        simd: S,
         range: Range<usize>,
         buffers: &'a mut Buffers,
     ) -> (&'a [u32], Option<&'a [usize]>) {
         let (text, Buffers { codes, offsets }) = (&self.as_bytes()[range], buffers);
         let room = (codes.resize(text.len()), offsets.resize(text.len()));
-        let count = dispatch!(simd => decode_utf8(simd, text, room.0, room.1));
+        let count = decode_utf8(simd, text, room.0, room.1);
         (&codes[..count], Some(&offsets.padded()[..=count]))
     }
 }
@@ -187,7 +192,7 @@ mod tests {
 
     use super::*;
     use crate::random::generator;
-    use crate::simd::at_every_level;
+    use crate::simd::{at_every_level, dispatch};
 
     #[test]
     fn decoding_agrees_with_the_standard_library() {
@@ -201,7 +206,8 @@ mod tests {
         }
         at_every_level(|| {
             for text in &texts {
-                let (codes, offsets) = text[..].decode(0..text.len(), &mut buffers);
+                let (codes, offsets) =
+                    dispatch!(simd => text[..].decode(simd, 0..text.len(), &mut buffers));
                 let starts = text.char_indices().map(|(at, _)| at).chain([text.len()]);
                 assert!(codes.iter().copied().eq(text.chars().map(u32::from)));
                 assert!(offsets.unwrap().iter().copied().eq(starts));
