@@ -1,5 +1,7 @@
 //! Every recursion against a naive one in log space, at every SIMD level.
 
+use std::assert_matches;
+
 use hmmrs::inference::{Chain, LogScores, Trellis};
 use hmmrs::{Error, parallel, simd};
 use rand::RngExt;
@@ -235,7 +237,7 @@ fn recursions_match_the_naive_ones() {
         for result in
             [trellis.posterior(&mut vec![0.0; 3 * 50_007]), trellis.viterbi(&mut vec![0; 50_007])]
         {
-            assert!(matches!(result, Err(Error::Impossible { sequence: Some(1), step: 30_000 })));
+            assert_matches!(result, Err(Error::Impossible { sequence: Some(1), step: 30_000 }));
         }
     }
 }

@@ -71,7 +71,7 @@ def main(name, job, path, dictionary=None):
         rows = (cut(text, *more) for text in texts)
 
         def work():
-            deque(map(cut, texts, *([value] * len(texts) for value in more)), maxlen=0)
+            deque(map(cut, texts, *([value] * len(texts) for value in more), strict=True), maxlen=0)
 
     checksum = characters = 0
     for tokens in rows:

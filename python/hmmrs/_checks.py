@@ -2,14 +2,14 @@
 
 import operator
 import os
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.intp]
-Seed: TypeAlias = "int | np.random.Generator | np.random.RandomState | None"
+type Floats = NDArray[np.float64]
+type Indices = NDArray[np.intp]
+type Seed = int | np.random.Generator | np.random.RandomState | None
 
 
 def whole(name: str, value: Any, least: int = 0) -> int:

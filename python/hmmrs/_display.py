@@ -49,7 +49,7 @@ def text_table(header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> str:
     """Right-aligned columns."""
     cells = [[cell(value) for value in row] for row in [header, *rows]]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.rjust, row, widths)).rstrip() for row in cells)
+    return "\n".join("  ".join(map(str.rjust, row, widths, strict=True)).rstrip() for row in cells)
 
 
 def html_table(caption: str, header: Sequence[Any], rows: Iterable[Sequence[Any]]) -> str:

@@ -157,7 +157,7 @@ fn decode<'a>(
         },
     );
     // SAFETY: every slot has just been written.
-    (unsafe { std::slice::from_raw_parts(room.as_ptr().cast(), room.len()) }, valid)
+    (unsafe { room.assume_init_ref() }, valid)
 }
 
 /// Adds the first `vectors` of each row of `stride` vectors to the counts of its symbol.

@@ -104,9 +104,9 @@ impl Emission for Poisson {
             for (state, sums) in statistics.sums.chunks_exact_mut(2 * self.features).enumerate() {
                 let weights = weights.series(state);
                 let total = sum(weights);
-                for (feature, sums) in sums.chunks_exact_mut(2).enumerate() {
-                    sums[0] += dot(simd, weights, counts.series(feature));
-                    sums[1] += if block.has_missing() { dot(simd, weights, counts.series(self.features + feature)) } else { total };
+                for (feature, [count, steps]) in sums.as_chunks_mut().0.iter_mut().enumerate() {
+                    *count += dot(simd, weights, counts.series(feature));
+                    *steps += if block.has_missing() { dot(simd, weights, counts.series(self.features + feature)) } else { total };
                 }
             }
         });
@@ -116,10 +116,10 @@ impl Emission for Poisson {
     fn maximize(&self, statistics: &Statistics, update: &Update) -> Result<Estimate> {
         let (extra, extra_weight) =
             (update.options.prior("rates"), update.options.prior("rates_weight"));
-        let rates = self.rates.iter().zip(statistics.sums.chunks_exact(2)).enumerate().map(
-            |(at, (&old, sums))| {
-                let keep = update.options.is_frozen("rates") || sums[1] <= update.least_weight();
-                if keep { old } else { (sums[0] + extra(at)) / (sums[1] + extra_weight(at)) }
+        let rates = self.rates.iter().zip(statistics.sums.as_chunks().0).enumerate().map(
+            |(at, (&old, &[count, steps]))| {
+                let keep = update.options.is_frozen("rates") || steps <= update.least_weight();
+                if keep { old } else { (count + extra(at)) / (steps + extra_weight(at)) }
             },
         );
         Ok(Estimate::of(Self::new(self.states(), rates.collect())?, Vec::new()))

@@ -177,7 +177,9 @@ impl Emission for StudentT {
         let frozen = |name| update.options.is_frozen(name);
         for (state, sums) in statistics
             .sums
-            .chunks_exact(2)
+            .as_chunks::<2>()
+            .0
+            .iter()
             .enumerate()
             .filter(|(_, sums)| sums[0] > update.least_weight())
         {

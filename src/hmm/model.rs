@@ -69,7 +69,7 @@ impl Hmm {
 
     /// The log-probability of each sequence; minus infinity if it is impossible.
     pub fn log_likelihood(&self, data: &Observations) -> Result<Vec<f64>> {
-        Ok(self.infer(data, |trellis| trellis.log_likelihood())?.into_vec())
+        Ok(self.infer(data, |trellis| trellis.log_likelihood())?.into())
     }
 
     /// Each state's probability given its whole sequence, one row a step.
@@ -83,7 +83,7 @@ impl Hmm {
     pub fn viterbi(&self, data: &Observations) -> Result<(Vec<usize>, Vec<f64>)> {
         let mut path = memory::zeros(&[data.steps()], "the path")?;
         let log_probs = self.infer(data, |trellis| trellis.viterbi(&mut path))?;
-        Ok((path, log_probs.into_vec()))
+        Ok((path, log_probs.into()))
     }
 
     /// The same model with `order[i]` as its state `i`.

@@ -142,10 +142,7 @@ impl Trellis<'_> {
         let states = self.chain.states();
         self.check_output(out, states)?;
         let sequences = (0..self.sequences()).map(|index| self.sequence(index));
-        let jobs = sequences.zip(parallel::split(
-            out,
-            self.bounds.windows(2).map(|pair| (pair[1] - pair[0]) * states),
-        ));
+        let jobs = sequences.zip(parallel::split(out, self.lengths().map(|steps| steps * states)));
         parallel::map(jobs, |(steps, out)| {
             let first = steps.start;
             self.advance(

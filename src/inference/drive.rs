@@ -81,7 +81,7 @@ pub(super) struct Pass<'a, T, Sum> {
 type Consume<'a, T, Sum> = &'a (dyn Fn(Window, &mut Sum, &mut Output<T>) -> Result<()> + Sync);
 
 /// Each job's sum, and each sequence's log weight.
-pub(super) type Outcome<Sum> = (SmallVec<[Sum; 1]>, Totals);
+pub(super) type Outcome<Sum> = (SmallVec<Sum, 1>, Totals);
 
 /// One side of a cut. None if the sequence is impossible anyway.
 struct Seam(Option<(Edge, Vec<f64>)>);
@@ -187,11 +187,8 @@ impl Trellis<'_> {
                 plan.margin = plan.margin.map(|margin| 3 * margin);
             }
         }
-        let mut totals: Vec<f64> = self
-            .bounds
-            .windows(2)
-            .map(|pair| self.chain.log_scale_of_path(pair[1] - pair[0]))
-            .collect();
+        let mut totals: Totals =
+            self.lengths().map(|steps| self.chain.log_scale_of_path(steps)).collect();
         let finished = jobs.iter().zip(slots.into_iter().filter_map(|slot| slot.1));
         let sums = finished.map(|(job, finished)| {
             totals[self.sequence_at(job.start)..]
@@ -200,7 +197,7 @@ impl Trellis<'_> {
                 .for_each(|(total, part)| *total += part);
             finished.sum
         });
-        Ok(Some((sums.collect(), totals.into())))
+        Ok(Some((sums.collect(), totals)))
     }
 
     /// None if a seam inside the job does not fit.

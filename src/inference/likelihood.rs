@@ -91,11 +91,11 @@ impl Trellis<'_> {
             let (index, last) = (spans[0].sequence, &spans[spans.len() - 1]);
             let mut total = self.conclude(&self.sequence(index), &last.lane, Boundary::Natural)?;
             let mut fits = true;
-            for pair in spans.windows(2) {
-                let edges = pair[0].lane.edge.as_ref().zip(pair[1].entry.as_ref());
+            for [before, after] in spans.array_windows() {
+                let edges = before.lane.edge.as_ref().zip(after.entry.as_ref());
                 let (exit, entry) = edges.expect("both lanes have taken steps");
                 fits &= exit.agrees_with(entry);
-                total += pair[0].lane.log_scale + exit.log_total() - entry.log_total();
+                total += before.lane.log_scale + exit.log_total() - entry.log_total();
             }
             totals[index] = if fits || total == f64::NEG_INFINITY {
                 total

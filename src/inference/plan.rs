@@ -137,12 +137,8 @@ impl Trellis<'_> {
         while widened(steps) <= limit {
             lanes.iter_mut().for_each(|lane| lane.steps.end = sequence.start + steps);
             self.advance(goal, Direction::Forward, &mut lanes, &mut |_, _, _| ())?;
-            if lanes.windows(2).all(|pair| {
-                pair[0]
-                    .edge
-                    .as_ref()
-                    .zip(pair[1].edge.as_ref())
-                    .is_some_and(|(a, b)| a.agrees_with(b))
+            if lanes.array_windows().all(|[a, b]| {
+                a.edge.as_ref().zip(b.edge.as_ref()).is_some_and(|(a, b)| a.agrees_with(b))
             }) {
                 return Ok(Some(widened(steps)));
             }
@@ -165,7 +161,7 @@ impl Trellis<'_> {
     pub(super) fn jobs(&self, plan: Plan, passes: usize, sum_size: usize) -> Vec<Range<usize>> {
         let pieces = match self.longest <= plan.piece {
             true => self.sequences(),
-            false => self.bounds.windows(2).map(|pair| plan.pieces(pair[1] - pair[0])).sum(),
+            false => self.lengths().map(|steps| plan.pieces(steps)).sum(),
         };
         let (steps, count) = (self.steps(), self.job_count(pieces, passes, sum_size));
         let cut = |job: usize| {
@@ -186,6 +182,6 @@ impl Trellis<'_> {
         };
         let mut cuts: Vec<usize> = (0..=count).map(cut).collect();
         cuts.sort_unstable();
-        cuts.windows(2).map(|pair| pair[0]..pair[1]).filter(|job| !job.is_empty()).collect()
+        cuts.array_windows().map(|&[start, end]| start..end).filter(|job| !job.is_empty()).collect()
     }
 }

@@ -35,7 +35,7 @@ pub struct Expectations<Sum> {
     /// How often each stored transition is taken, in the order of the matrix's values.
     pub transitions: Vec<f64>,
     /// What the caller accumulated, in parts that follow the order of the steps.
-    pub parts: SmallVec<[Sum; 1]>,
+    pub parts: SmallVec<Sum, 1>,
 }
 
 /// What [`Trellis::marginals`] returns.
@@ -160,7 +160,7 @@ impl Smoothed {
 }
 
 /// Stretches of kept steps, each with its first row.
-type Kept = SmallVec<[(Range<usize>, usize); LOCKSTEP]>;
+type Kept = SmallVec<(Range<usize>, usize), LOCKSTEP>;
 
 /// The rows of a piece that a counted move leaves from.
 fn moving_rows(run: &Run, piece: &Piece) -> Range<usize> {

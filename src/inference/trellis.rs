@@ -11,7 +11,7 @@ use crate::Result;
 use crate::error::ensure;
 
 /// A number for each sequence. It reads as a slice, and that of one sequence needs no allocation.
-pub type Totals = SmallVec<[f64; 1]>;
+pub type Totals = SmallVec<f64, 1>;
 
 /// A chain and the scores of one or many sequences. Every recursion is a method of this.
 ///
@@ -48,7 +48,7 @@ impl<'a> Trellis<'a> {
             return Self { chain, scores, bounds, longest };
         }
         assert!(bounds.first() == Some(&0) && bounds.is_sorted(), "bounds must rise from zero");
-        let longest = bounds.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap_or(0);
+        let longest = bounds.array_windows().map(|[start, end]| end - start).max().unwrap_or(0);
         Self { chain, scores, bounds, longest }
     }
 
@@ -63,6 +63,11 @@ impl<'a> Trellis<'a> {
     #[inline]
     pub(super) fn sequence(&self, index: usize) -> Range<usize> {
         self.bounds[index]..self.bounds[index + 1]
+    }
+
+    /// The number of steps in each sequence.
+    pub(super) fn lengths(&self) -> impl Iterator<Item = usize> {
+        self.bounds.array_windows().map(|[start, end]| end - start)
     }
 
     /// The sequence that holds `step`.

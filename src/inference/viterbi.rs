@@ -95,10 +95,12 @@ impl Trellis<'_> {
                     let path = &mut path[steps.start - bounds[0]..steps.end - bounds[0]];
                     let mut lattice = self.log_scores(steps)?;
                     let best = abreast.decode(lattice.parts().scores, &rows, path);
-                    for ((total, best), pair) in totals.iter_mut().zip(best).zip(rows.windows(2)) {
+                    for ((total, best), &[first, end]) in
+                        totals.iter_mut().zip(best).zip(rows.array_windows())
+                    {
                         *total = best
-                            + lattice.log_scale(pair[0]..pair[1])
-                            + self.chain.log_scale_of_path(pair[1] - pair[0]);
+                            + lattice.log_scale(first..end)
+                            + self.chain.log_scale_of_path(end - first);
                     }
                     if first % (64 * ABREAST) == 0 {
                         interrupt::check()?;
@@ -133,8 +135,7 @@ impl Trellis<'_> {
         match outcome {
             Some((_, totals)) => Ok(totals),
             None => {
-                let paths =
-                    parallel::split(path, self.bounds.windows(2).map(|pair| pair[1] - pair[0]));
+                let paths = parallel::split(path, self.lengths());
                 let plan = self.exact_plan(Goal::Best);
                 let edges = self.exact_edges(plan, Goal::Best, false)?;
                 parallel::map(paths.enumerate(), |(index, path)| {

@@ -12,7 +12,7 @@ use crate::hmm::{Hmm, Scoring};
 use crate::simd::math::add;
 
 /// The scale of each feature.
-pub(super) type Scales = SmallVec<[Scale; 2]>;
+pub(super) type Scales = SmallVec<Scale, 2>;
 
 /// Expected counts. Those of the parts of some data add up to those of the whole.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -120,9 +120,9 @@ pub(super) fn count(
             .filter(|&&first| first >= 0)
             .into_iter()
             .for_each(|&first| starts[first as usize] += weight);
-        let known = path.windows(2).filter(|pair| pair[0] >= 0 && pair[1] >= 0);
+        let known = path.array_windows().filter(|&&[from, to]| from >= 0 && to >= 0);
         known
-            .filter_map(|pair| matrix.position(pair[0] as usize, pair[1] as usize))
+            .filter_map(|&[from, to]| matrix.position(from as usize, to as usize))
             .for_each(|at| moves[at] += weight);
     }
     let update = Update {

@@ -8,7 +8,7 @@ pub const WORD: usize = u64::BITS as usize;
 #[inline(always)]
 pub fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
-        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
+        let lowest = bits.lowest_one()? as usize;
         bits &= bits - 1;
         Some(lowest)
     })

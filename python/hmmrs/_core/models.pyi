@@ -1,5 +1,5 @@
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any, Self, TypeAlias, final
+from typing import Any, Self, final
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,11 +10,11 @@ from ..emissions import Builtin
 from ..models import Sample, ScoredPath
 from ..sequences import Names
 
-_Floats: TypeAlias = NDArray[np.float64]
-_Indices: TypeAlias = NDArray[np.intp]
-_Values: TypeAlias = NDArray[Any]
-_Lengths: TypeAlias = _Indices | None
-_Data: TypeAlias = tuple[_Values, _Lengths, NDArray[np.int32] | None, _Floats | None]
+type _Floats = NDArray[np.float64]
+type _Indices = NDArray[np.intp]
+type _Values = NDArray[Any]
+type _Lengths = _Indices | None
+type _Data = tuple[_Values, _Lengths, NDArray[np.int32] | None, _Floats | None]
 
 __all__ = [
     "HMM",

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, Self, TypeAlias, final, overload
+from typing import Literal, Self, final, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +18,10 @@ __all__ = [
     "train_tagger",
 ]
 
-_Mode: TypeAlias = Literal["default", "search", "known", "known-search", "all"]
-_Entry: TypeAlias = tuple[str, float | None, str | None]
-_Progress: TypeAlias = Callable[[float], None] | None
-_Corpus: TypeAlias = Iterable[Iterable[str]]
+type _Mode = Literal["default", "search", "known", "known-search", "all"]
+type _Entry = tuple[str, float | None, str | None]
+type _Progress = Callable[[float], None] | None
+type _Corpus = Iterable[Iterable[str]]
 
 def cut(text: str, mode: _Mode = "default") -> list[str]: ...
 def read_segmenter(data: bytes) -> Segmenter: ...

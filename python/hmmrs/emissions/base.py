@@ -32,7 +32,7 @@ class Emission:
         """Each state's log-density at each step: (T, N)."""
         raise self._lacks("log_density", "used")
 
-    def sample(self, states: Indices, rng: "np.random.Generator") -> ArrayLike:
+    def sample(self, states: Indices, rng: np.random.Generator) -> ArrayLike:
         """One observation for each of ``states``."""
         raise self._lacks("sample", "sampled")
 
@@ -40,7 +40,7 @@ class Emission:
         """Sums over a block, of a fixed shape, given each state's (T, N) weight at each step."""
         raise self._lacks("statistics", "fitted")
 
-    def maximize(self, statistics: Floats) -> "Emission":
+    def maximize(self, statistics: Floats) -> Emission:
         """A new emission that best explains the total of ``statistics`` over all blocks."""
         raise self._lacks("maximize", "fitted")
 
@@ -48,12 +48,12 @@ class Emission:
         """Each state's mean, for forecasts and for putting fitted states in order."""
         return None
 
-    def reorder(self, order: list[int]) -> "Emission":
+    def reorder(self, order: list[int]) -> Emission:
         """The same emission with ``order[i]`` as its state ``i``, to put fitted states in order."""
         raise self._lacks("reorder", "reordered")
 
     @classmethod
-    def template(cls, x: Any, n_states: int) -> "Emission":
+    def template(cls, x: Any, n_states: int) -> Emission:
         """Any emission with ``n_states`` states that suits the data ``x``, whatever its values.
 
         Keyword arguments that a subclass adds become options of ``fit``.
@@ -69,7 +69,7 @@ class Emission:
 class Builtin(Described, Emission):
     """An emission that lives in the core. This side adds names, and shapes for one feature."""
 
-    _families: ClassVar[dict[str, type["Builtin"]]] = {}
+    _families: ClassVar[dict[str, type[Builtin]]] = {}
     _family: ClassVar[str]
     # Whether observations are whole numbers.
     _whole: bool = False
@@ -142,7 +142,7 @@ class Builtin(Described, Emission):
         self._scalar = bool(stored.get("scalar", True)) and self.n_features == 1
 
     @staticmethod
-    def _load(native: core.Emission, stored: dict[str, Any]) -> "Builtin":
+    def _load(native: core.Emission, stored: dict[str, Any]) -> Builtin:
         emission = object.__new__(Builtin._families[native.spec()[0]])
         emission._native = native
         emission._restore(stored)

@@ -65,7 +65,7 @@ class _Bridge:
             return np.empty(0)
         return np.asarray(self.emission.statistics(block, weights[present]), dtype=np.float64)
 
-    def maximize(self, sums: Floats) -> "_Bridge":
+    def maximize(self, sums: Floats) -> _Bridge:
         # The core keeps the sums flat. A block without weight shows their shape.
         step = np.ones((1,) if self.features == 1 else (1, self.features))
         with np.errstate(all="ignore"):
@@ -78,7 +78,7 @@ class _Bridge:
             return np.full(self.features, np.nan)
         return np.asarray(self._rows("state_means", means, self.states)[state])
 
-    def reorder(self, order: list[int]) -> "_Bridge":
+    def reorder(self, order: list[int]) -> _Bridge:
         return _Bridge(self.emission.reorder(order))
 
 

@@ -20,7 +20,7 @@ def are_indices(x: Any) -> bool:
     """Whether a sequence holds only numbers and gaps, and so needs no names."""
     try:
         return not isinstance(x, str) and as_numbers(x).shape[1:] in ((), (1,))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
 
 

@@ -36,7 +36,7 @@ class Fit:
     restarts: int
 
     @classmethod
-    def _of(cls, fields: dict[str, Any], like: HMM) -> "Fit":
+    def _of(cls, fields: dict[str, Any], like: HMM) -> Fit:
         arrays = {name: read_only(np.array(fields[name])) for name in ("history", "occupancy")}
         return cls(**{**fields, **arrays, "model": like._with(fields["model"])})
 

@@ -32,7 +32,7 @@ class Loop:
     progress: Callable[[int, float], None] | None = None
 
     @classmethod
-    def taken_from(cls, options: dict[str, Any]) -> "Loop":
+    def taken_from(cls, options: dict[str, Any]) -> Loop:
         """Takes its own settings out of ``options``, leaving those of the family."""
         seed: Seed = options.pop("seed", 0)
         restarts = options.pop("restarts", None)

@@ -1,7 +1,7 @@
 """Lists, arrays, columns and frames as NumPy arrays."""
 
 from collections.abc import Iterable, Mapping, Set
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from .._checks import Indices
 from .._core.models import numbers_to_array
 
 # The lengths of a batch's sequences; or, for one sequence, the position of its first step if known.
-Lengths: TypeAlias = Indices | int | None
+type Lengths = Indices | int | None
 
 # The number types that the core reads as they are.
 READABLE = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))

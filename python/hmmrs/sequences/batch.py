@@ -64,7 +64,7 @@ class Batch(Immutable):
         """``values``, in the order of the frame's rows, to put a result back as a column."""
         return self._values if self._rows is None else self._values[np.argsort(self._rows)]
 
-    def _with(self, values: NDArray[Any]) -> "Batch":
+    def _with(self, values: NDArray[Any]) -> Batch:
         """The same lengths and keys around other steps."""
         twin = Batch.__new__(Batch)
         vars(twin).update(vars(self), _values=values)
@@ -83,8 +83,8 @@ class Batch(Immutable):
     @overload
     def __getitem__(self, index: int) -> NDArray[Any]: ...
     @overload
-    def __getitem__(self, index: "slice | list[int] | NDArray[Any]") -> "Batch": ...
-    def __getitem__(self, index: Any) -> "NDArray[Any] | Batch":
+    def __getitem__(self, index: slice | list[int] | NDArray[Any]) -> Batch: ...
+    def __getitem__(self, index: Any) -> NDArray[Any] | Batch:
         if isinstance(index, int | np.integer):
             if not -len(self) <= index < len(self):
                 raise IndexError(f"sequence {index} is out of range for a batch of {len(self)}")

@@ -62,7 +62,7 @@ class Names:
             self.array = typed if tuple(typed.tolist()) == self.names else self.array
 
     @classmethod
-    def found_in(cls, parameter: str, x: Any, count: int | None = None) -> "Names":
+    def found_in(cls, parameter: str, x: Any, count: int | None = None) -> Names:
         """The distinct values of a sequence, sorted if they can be. There must be ``count``."""
         if not isinstance(x, str) and (shape := as_array(x).shape)[1:] not in ((), (1,)):
             raise ValueError(

@@ -131,7 +131,8 @@ class Segmenter(native.Segmenter):
             mistakes=tuple(Mistake(tuple(a), tuple(b), n) for a, b, n in wrong[:mistakes]),
         )
 
-    def to_hmm(self) -> "HMM":
+    # Quoted, or `inspect.signature` would look for a name that is not imported yet.
+    def to_hmm(self) -> "HMM":  # noqa: UP037
         """A segmenter trained with ``method="counts"``, as an ``HMM`` over B, M, E and S.
 
         Its Viterbi path is ``labels``, except that it knows no rules and may stop inside a word.

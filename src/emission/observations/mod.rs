@@ -203,7 +203,7 @@ impl<'a> Observations<'a> {
 
     /// The steps of each sequence.
     pub fn spans(&self) -> impl Iterator<Item = Range<usize>> + Clone {
-        self.bounds().windows(2).map(|pair| pair[0]..pair[1])
+        self.bounds().array_windows().map(|&[start, end]| start..end)
     }
 
     /// The number of steps in all sequences.

@@ -143,8 +143,8 @@ impl Observations<'_> {
             let series = tile.series_mut(lag * self.features + feature);
             series.fill(f64::NAN);
             let spans = self.bounds()[self.sequence_at(steps.start)..]
-                .windows(2)
-                .map(|pair| pair[0]..pair[1]);
+                .array_windows()
+                .map(|&[start, end]| start..end);
             for span in spans.take_while(|span| span.start < steps.end) {
                 let known = (span.start + lag).max(steps.start)..span.end.min(steps.end);
                 if !known.is_empty() {

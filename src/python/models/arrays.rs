@@ -236,7 +236,7 @@ pub(super) fn per_sequence<'py>(
     data: &Observations,
 ) -> PyResult<Bound<'py, PyAny>> {
     Ok(if data.is_batch() {
-        PyArray1::from_vec(py, values.into_vec()).into_any()
+        PyArray1::from_vec(py, values.into()).into_any()
     } else {
         values[0].into_pyobject(py)?.into_any()
     })

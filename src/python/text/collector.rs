@@ -59,7 +59,7 @@ impl Collector {
         let Some((_, collect)) = self.young.as_ref().filter(|young| made.len() / 2 > young.0)
         else {
             build(made)?;
-            // From Python 3.12 on, a collection that is due waits for this.
+            // A collection that is due waits for this.
             return py.check_signals();
         };
         let before = made.len();

@@ -161,7 +161,8 @@ fn cut_codes(
 ) -> PyResult<Vec<Option<Py<PyList>>>> {
     let size = codes.len() + strings.len();
     codes.extend(PADDING);
-    let texts: Vec<&[u32]> = bounds.windows(2).map(|pair| &codes[pair[0]..pair[1]]).collect();
+    let texts: Vec<&[u32]> =
+        bounds.array_windows().map(|&[start, end]| &codes[start..end]).collect();
     let mut lists = Vec::with_capacity(texts.len());
     let collector = Collector::new(py, texts.len())?;
     let mut append = |py: Python<'_>, Job { parts, spans }: Job| {

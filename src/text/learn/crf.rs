@@ -200,8 +200,8 @@ impl Learner {
         let (width, steps) = (states * WINDOW, example.steps.len());
         self.padded.clear();
         self.padded.resize((steps + WINDOW - 1) * states, 0.0);
-        for (step, kept) in self.kept_bounds[first..].windows(2).enumerate() {
-            let rows = self.kept[kept[0]..kept[1]]
+        for (step, &[start, end]) in self.kept_bounds[first..].array_windows().enumerate() {
+            let rows = self.kept[start..end]
                 .iter()
                 .map(|&row| &self.weights[row as usize * width..][..width]);
             let window = &mut self.padded[step * states..][..width];
@@ -239,10 +239,12 @@ impl Learner {
         {
             row[usize::from(state)] += 1.0;
         }
-        for (step, kept) in self.kept_bounds[first..=first + steps].windows(2).enumerate() {
+        for (step, &[start, end]) in
+            self.kept_bounds[first..=first + steps].array_windows().enumerate()
+        {
             let gradient = &self.padded[step * states..][..width];
             if gradient.iter().fold(false, |any, &value| any | (value > NEGLIGIBLE)) {
-                for &row in &self.kept[kept[0]..kept[1]] {
+                for &row in &self.kept[start..end] {
                     let at = row as usize * width;
                     descend(
                         &mut self.weights[at..][..width],

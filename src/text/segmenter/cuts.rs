@@ -52,7 +52,7 @@ impl Cutter {
         let mut first = self.prefetched.max(stretch.start);
         while first < stretch.end {
             let symbols = &units.symbols.padded()[first..][..=AT_ONCE];
-            symbols.windows(2).for_each(|pair| model.lexicon.prefetch_place([pair[0], pair[1]]));
+            symbols.array_windows().for_each(|&pair| model.lexicon.prefetch_place(pair));
             first += AT_ONCE;
         }
         self.prefetched = first;

@@ -136,7 +136,7 @@ mod tests {
             }
             let path = dispatch!(simd => fast.best_path(simd, &mut lanes, fast.width));
             let moves: f64 =
-                path.windows(2).map(|pair| chain.transition[pair[0] * states + pair[1]]).sum();
+                path.array_windows().map(|[from, to]| chain.transition[from * states + to]).sum();
             let own: f64 =
                 path.iter().zip(scores.chunks(states)).map(|(&state, row)| row[state]).sum();
             assert!(

@@ -67,9 +67,9 @@ impl Corpus {
         };
         let sentences: Vec<Vec<_>> =
             sentences.iter().map(|sentence| sentence.iter().map(&mut number).collect()).collect();
-        let neighbours = sentences.iter().flat_map(|sentence| sentence.windows(2));
+        let neighbours = sentences.iter().flat_map(|sentence| sentence.array_windows());
         let mut pairs: Vec<_> =
-            neighbours.map(|pair| [pair[0].0 as u32, pair[1].0 as u32]).collect();
+            neighbours.map(|[first, second]| [first.0 as u32, second.0 as u32]).collect();
         pairs.sort_unstable();
         let common = pairs
             .chunk_by(|a, b| a == b)

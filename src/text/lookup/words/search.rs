@@ -76,9 +76,9 @@ impl<L: Letter, const PARTS: usize> Words<L, PARTS> {
         search: &mut Search,
     ) {
         (search.places, search.hashed) = (places, len.min(places + SHORT).div_ceil(LANES));
-        let vectors = letters.as_chunks().0[..=search.hashed.next_multiple_of(2)].windows(2);
-        for (pairs, vectors) in search.pairs.iter_mut().zip(vectors) {
-            self.filter.hash(L::sixteen(simd, &vectors[0]), L::sixteen(simd, &vectors[1]), pairs);
+        let vectors = letters.as_chunks().0[..=search.hashed.next_multiple_of(2)].array_windows();
+        for (pairs, [here, next]) in search.pairs.iter_mut().zip(vectors) {
+            self.filter.hash(L::sixteen(simd, here), L::sixteen(simd, next), pairs);
         }
     }
 
