@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::{Error, Result};
 
-pub(crate) use pages::make_room;
+pub(crate) use pages::{HugePages, make_room};
 
 /// A zeroed array with the product of `shape` entries. `what` names it in the error.
 #[inline]

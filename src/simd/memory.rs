@@ -3,16 +3,22 @@
 //! The loads avoid writing the lanes one by one and reading them together, which waits for every
 //! write to reach the cache.
 
+use bytemuck::NoUninit;
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x64, u32x4, u32x16, u64x2};
 
-/// The first 64 bytes, with zeros for any that are missing.
+/// The first 64 bytes of some items, with zeros for any that are missing.
 #[inline(always)]
-pub fn load_partial<S: Simd>(simd: S, bytes: &[u8]) -> u8x64<S> {
+pub fn load_partial<S: Simd, T: NoUninit>(simd: S, items: &[T]) -> u8x64<S> {
+    let bytes: &[u8] = bytemuck::cast_slice(items);
     #[cfg(target_arch = "x86_64")]
     if let Some(avx512) = simd.level().as_avx512() {
         let loaded: u8x64<_> = load_masked(avx512, bytes).simd_into(avx512);
         return u8x64::load_array(simd, loaded.to_array());
+    }
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = simd.level().as_avx2().filter(|_| size_of::<T>().is_multiple_of(4)) {
+        return u8x64::load_array(simd, bytemuck::cast(load_words(avx2, bytes)));
     }
     if let Some(whole) = bytes.first_chunk() {
         return u8x64::load_array_ref(simd, whole);
@@ -33,10 +39,27 @@ fearless_simd::kernel!(
     }
 );
 
-/// One of sixteen numbers, read by itself. Otherwise the lanes would be taken out of a vector, or used
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    #[inline(always)]
+    fn load_words(avx2: Avx2, bytes: &[u8]) -> [std::arch::x86_64::__m256i; 2] {
+        let (start, words) = (bytes.as_ptr().cast::<i32>(), (bytes.len() / 4).min(16) as i32);
+        let lanes = fearless_simd::i32x16::from_fn(avx2, |lane| lane as i32);
+        let (low, high) = (lanes - words).split();
+        // SAFETY: the instruction reads only the words whose lane is negative, which are in the slice.
+        unsafe {
+            [
+                std::arch::x86_64::_mm256_maskload_epi32(start, low.into()),
+                std::arch::x86_64::_mm256_maskload_epi32(start.wrapping_add(8), high.into()),
+            ]
+        }
+    }
+);
+
+/// One of some numbers, read by itself. Otherwise the lanes would be taken out of a vector, or used
 /// in a gather instruction, which many processors run slowly.
 #[inline(always)]
-pub fn read_lane(numbers: &[u32; 16], lane: usize) -> u32 {
+pub fn read_lane(numbers: &[u32], lane: usize) -> u32 {
     // SAFETY: it reads through a reference.
     unsafe { std::ptr::read_volatile(&numbers[lane]) }
 }
@@ -98,6 +121,9 @@ mod tests {
                     dispatch!(simd => load_partial(simd, &bytes[..len]).to_array()),
                     expected
                 );
+                if let (words, []) = bytes[..len].as_chunks::<4>() {
+                    assert_eq!(dispatch!(simd => load_partial(simd, words).to_array()), expected);
+                }
             }
         });
     }

@@ -42,7 +42,8 @@ impl Workspace {
 
 #[inline]
 pub fn parse_mode(name: Option<&str>) -> PyResult<Mode> {
-    name.map_or(Ok(Mode::Default), mode_named)
+    let Some(name) = name else { return Ok(Mode::Default) };
+    mode_named(name)
 }
 
 fn mode_named(name: &str) -> PyResult<Mode> {
@@ -69,15 +70,19 @@ pub fn cut<'py>(
         let lists = cut_codes(py, segmenter, strings, codes_of(text)?, &bounds, mode)?;
         return lists[0].as_ref().into_bound_py_any(py);
     }
-    Workspace::with(py, |Workspace { tokens, codes, spans }| {
-        codes.clear();
-        spans.clear();
-        push_codes(string, codes)?;
-        segmenter.spans(&codes[..], mode, spans);
-        codes.extend(PADDING);
-        let list = list_with_room(py, spans.len())?;
-        tokens.append(&list, string, codes, spans).map(|()| list.into_any())
-    })
+    Workspace::with(
+        py,
+        #[inline(always)]
+        |Workspace { tokens, codes, spans }| {
+            codes.clear();
+            spans.clear();
+            push_codes(string, codes)?;
+            segmenter.spans(&codes[..], mode, spans);
+            codes.extend(PADDING);
+            let list = list_with_room(py, spans.len())?;
+            tokens.append(&list, string, codes, spans).map(|()| list.into_any())
+        },
+    )
 }
 
 pub fn codes_of(text: &Bound<'_, PyAny>) -> PyResult<Vec<u32>> {

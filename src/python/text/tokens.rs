@@ -9,6 +9,7 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 
+use crate::memory::HugePages;
 use crate::simd::{dispatch, prefetch};
 use crate::text::Span;
 
@@ -76,7 +77,7 @@ fn is_cacheable(token: &[u32]) -> bool {
 pub struct Tokens(Option<Box<Cache>>);
 
 struct Cache {
-    sets: Box<[Set; SETS]>,
+    sets: Vec<Set, HugePages>,
     places: [Place; GROUP],
     /// For each token of a group, the address of its string if that was the first of its set.
     firsts: [usize; GROUP],
@@ -87,8 +88,7 @@ struct Cache {
 
 impl Tokens {
     pub fn cached() -> Self {
-        let sets: Box<[Set]> = std::iter::repeat_with(Set::default).take(SETS).collect();
-        let sets = sets.try_into().unwrap_or_else(|_| unreachable!("the length is right"));
+        let sets = HugePages::table(SETS, Set::default);
         let places = [Place { key: 0, set: 0 }; _];
         Self(Some(Box::new(Cache { sets, places, firsts: [0; _], retired: Vec::new(), groups: 0 })))
     }
@@ -127,7 +127,7 @@ impl Cache {
         codes: &[u32],
         spans: &[Span],
     ) -> PyResult<()> {
-        let (sets, places) = (&*self.sets, &mut self.places[..spans.len()]);
+        let (sets, places) = (&self.sets[..SETS], &mut self.places[..spans.len()]);
         for (place, &span) in places.iter_mut().zip(spans) {
             *place = Place::of(simd, codes, span);
             prefetch(&raw const sets[place.set % SETS]);

@@ -1,27 +1,39 @@
 //! A hash table whose look-up, hit or miss, reads one cache line and takes no unpredictable branch.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{u32x16, u64x2, u64x8};
+use fearless_simd::{u32x4, u32x8};
 
-use crate::memory::make_room;
-use crate::simd::prefetch;
+use crate::memory::HugePages;
+use crate::simd::{prefetch, read_lane};
 use crate::text::bits::set_bits;
 
-const SLOTS: usize = 8;
+const SLOTS: usize = 7;
 /// How many entries ten buckets hold on average, at first and at most. Few buckets then overflow.
 const ROOMY: usize = 20;
 const CROWDED: usize = 26;
+const OVERFLOWED: u32 = u32::MAX;
 
-/// Slots fill from the front, and an empty one is zero.
+/// The halves of its slots, which fill from the front. An empty slot is zero.
 #[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-struct Bucket([u64; SLOTS]);
+#[repr(C, align(64))]
+struct Bucket {
+    high: [u32; SLOTS + 1],
+    /// After the last slot comes what a key that is not here reads: zero, or [`OVERFLOWED`].
+    low: [u32; SLOTS + 1],
+}
+
+impl Bucket {
+    #[inline(always)]
+    fn slot(&self, at: usize) -> u64 {
+        u64::from(self.high[at]) << 32 | u64::from(self.low[at])
+    }
+}
 
 /// A slot is the high bits of a hash, which stand for the key, above `BITS` bits of value. A missing
 /// key has the value zero.
 #[derive(Clone)]
 pub struct Table<const BITS: u32> {
-    buckets: Vec<Bucket>,
+    buckets: Vec<Bucket, HugePages>,
     len: usize,
 }
 
@@ -29,10 +41,7 @@ impl<const BITS: u32> Table<BITS> {
     const VALUE: u64 = (1 << BITS) - 1;
 
     pub fn with_capacity(capacity: usize) -> Self {
-        let (mut buckets, count) = (Vec::new(), capacity * 10 / ROOMY + 2);
-        make_room(&mut buckets, count);
-        buckets.resize(count, Bucket::default());
-        Self { buckets, len: 0 }
+        Self { buckets: HugePages::table(capacity * 10 / ROOMY + 2, Bucket::default), len: 0 }
     }
 
     #[inline(always)]
@@ -51,10 +60,14 @@ impl<const BITS: u32> Table<BITS> {
         if self.len * 10 >= self.buckets.len() * CROWDED {
             self.grow();
         }
-        let (bucket, slot) = self.reader().find(hash);
-        let slot = &mut self.buckets[bucket].0[slot];
-        let is_new = *slot == 0;
-        *slot = hash & !Self::VALUE | *slot & Self::VALUE & !mask | value;
+        let (home, (bucket, at)) = (self.reader().home(hash), self.reader().find(hash));
+        if bucket != home {
+            self.buckets[home].low[SLOTS] = OVERFLOWED;
+        }
+        let bucket = &mut self.buckets[bucket];
+        let is_new = bucket.slot(at) == 0;
+        let slot = hash & !Self::VALUE | bucket.slot(at) & Self::VALUE & !mask | value;
+        (bucket.high[at], bucket.low[at]) = ((slot >> 32) as u32, slot as u32);
         self.len += usize::from(is_new);
         is_new
     }
@@ -70,8 +83,8 @@ impl<const BITS: u32> Table<BITS> {
 
     /// The kept bits of every hash, and its value, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = (u64, u64)> {
-        let slots = self.buckets.iter().flat_map(|bucket| bucket.0).filter(|&slot| slot != 0);
-        slots.map(|slot| (slot & !Self::VALUE, slot & Self::VALUE))
+        let slots = self.buckets.iter().flat_map(|bucket| (0..SLOTS).map(|at| bucket.slot(at)));
+        slots.filter(|&slot| slot != 0).map(|slot| (slot & !Self::VALUE, slot & Self::VALUE))
     }
 }
 
@@ -90,9 +103,15 @@ impl<const BITS: u32> Reader<'_, BITS> {
     }
 
     #[inline(always)]
-    fn home_bucket(&self, hash: u64) -> &[u64; SLOTS] {
+    fn home_bucket(&self, hash: u64) -> &Bucket {
         // SAFETY: `home` scales a number below 2^32 by the length over 2^32, which is never zero.
-        unsafe { &self.buckets.get_unchecked(self.home(hash)).0 }
+        unsafe { self.buckets.get_unchecked(self.home(hash)) }
+    }
+
+    /// Whether the halves of a slot hold this hash.
+    #[inline(always)]
+    fn holds(high: u32, low: u32, hash: u64) -> bool {
+        (high ^ (hash >> 32) as u32) | (low ^ hash as u32) & !Self::VALUE as u32 == 0
     }
 
     /// The bucket and slot that hold this hash, or else the free ones where it belongs.
@@ -100,31 +119,33 @@ impl<const BITS: u32> Reader<'_, BITS> {
     fn find(self, hash: u64) -> (usize, usize) {
         let mut bucket = self.home(hash);
         loop {
-            let slots = self.buckets[bucket].0.iter().enumerate();
-            let usable = slots
-                .map(|(at, &slot)| u32::from((slot == 0) | (slot ^ hash <= Self::VALUE)) << at);
-            match usable.sum::<u32>() {
-                0 => bucket = (bucket + 1) % self.buckets.len(),
-                usable => return (bucket, usable.trailing_zeros() as usize),
+            let Bucket { high, low } = &self.buckets[bucket];
+            let is_usable =
+                |at: usize| (high[at] | low[at] == 0) | Self::holds(high[at], low[at], hash);
+            let usable: u32 = (0..=SLOTS).map(|at| u32::from(is_usable(at)) << at).sum();
+            match usable.trailing_zeros() as usize {
+                at @ ..SLOTS => return (bucket, at),
+                _ => bucket = (bucket + 1) % self.buckets.len(),
             }
         }
     }
 
     #[inline(always)]
     fn get(self, hash: u64) -> u64 {
-        let (slots, key) = (self.home_bucket(hash), hash & !Self::VALUE);
-        let nearest = slots.iter().fold(u64::MAX, |nearest, slot| nearest.min(slot ^ key));
-        if nearest.min(slots[SLOTS - 1]) > Self::VALUE {
+        let Bucket { high, low } = self.home_bucket(hash);
+        if low[SLOTS] == OVERFLOWED {
             return self.get_overflowed(hash);
         }
-        std::hint::select_unpredictable(nearest <= Self::VALUE, nearest, 0)
+        let own =
+            |at: usize| low[at] & u32::from(Self::holds(high[at], low[at], hash)).wrapping_neg();
+        u64::from((0..=SLOTS).fold(0, |found, at| found | own(at))) & Self::VALUE
     }
 
     #[cold]
     #[inline(never)]
     fn get_overflowed(self, hash: u64) -> u64 {
-        let (bucket, slot) = self.find(hash);
-        self.buckets[bucket].0[slot] & Self::VALUE
+        let (bucket, at) = self.find(hash);
+        self.buckets[bucket].slot(at) & Self::VALUE
     }
 
     #[inline(always)]
@@ -134,41 +155,29 @@ impl<const BITS: u32> Reader<'_, BITS> {
 }
 
 impl Reader<'_, 32> {
-    /// The first half of looking up eight keys of 32 bits: the slot of each, if it is at home.
+    /// The values of eight keys of 32 bits.
     #[inline(always)]
-    pub fn fetch<S: Simd>(self, simd: S, keys: &[u32; 8]) -> u64x8<S> {
-        macro_rules! two {
+    pub fn get_eight<S: Simd>(self, simd: S, keys: &[u32; 8]) -> u32x8<S> {
+        macro_rules! four {
             ($($lane:literal)*) => {
-                u64x2::load_array(simd, [$(self.slot_at_home(simd, keys[$lane])),*])
+                u32x4::load_array(simd, [$(self.value_at_home(simd, keys, $lane)),*])
             };
         }
-        two!(0 1).combine(two!(2 3)).combine(two!(4 5).combine(two!(6 7)))
-    }
-
-    #[inline(always)]
-    fn slot_at_home<S: Simd>(self, simd: S, key: u32) -> u64 {
-        let bucket = self.home_bucket(u64::from(key) << 32);
-        // A value that equals the key only sends it the slow way.
-        let halves = u32x16::from_slice(simd, bytemuck::cast_slice(bucket));
-        let matches = halves.simd_eq(key).to_bitmask() | 1 << (2 * SLOTS - 1);
-        bucket[matches.trailing_zeros() as usize / 2 % SLOTS]
-    }
-
-    /// The second half: the values of sixteen keys. A key of zero needs no slot, and has none.
-    #[inline(always)]
-    pub fn settle<S: Simd>(self, simd: S, keys: &[u32; 16], slots: &[u64; 16]) -> u32x16<S> {
-        let (low, high) = bytemuck::cast_slice(slots).split_at(16);
-        let (values, found) =
-            u32x16::from_slice(simd, low).deinterleave(u32x16::from_slice(simd, high));
-        let wanted = u32x16::load_array_ref(simd, keys);
-        let is_found = found.simd_eq(wanted);
-        let overflowed = (!is_found & found.simd_ne(0) & wanted.simd_ne(0)).to_bitmask();
-        let mut values = is_found.select(values, u32x16::splat(simd, 0));
-        for lane in set_bits(overflowed) {
-            let value = self.get_overflowed(u64::from(keys[lane % 16]) << 32) as u32;
-            values = wanted.simd_eq(keys[lane % 16]).select(u32x16::splat(simd, value), values);
+        let mut values = four!(0 1 2 3).combine(four!(4 5 6 7));
+        for lane in set_bits(values.simd_eq(OVERFLOWED).to_bitmask()) {
+            let value = self.get_overflowed(u64::from(keys[lane % 8]) << 32) as u32;
+            let is_lane = u32x8::from_fn(simd, |lane| lane as u32).simd_eq(lane as u32);
+            values = is_lane.select(u32x8::splat(simd, value), values);
         }
         values
+    }
+
+    #[inline(always)]
+    fn value_at_home<S: Simd>(self, simd: S, keys: &[u32; 8], lane: usize) -> u32 {
+        // Read twice, so that it goes straight from memory into every lane.
+        let Bucket { high, low } = self.home_bucket(u64::from(read_lane(keys, lane)) << 32);
+        let matches = u32x8::load_array_ref(simd, high).simd_eq(keys[lane]).to_bitmask();
+        low[(matches | 1 << SLOTS).trailing_zeros() as usize]
     }
 }
 
@@ -191,21 +200,17 @@ mod tests {
     }
 
     #[test]
-    fn looking_up_in_halves_agrees() {
-        // Small keys crowd one bucket, and equal the values of others.
+    fn looking_up_eight_at_once_agrees() {
+        // Small keys crowd one bucket, and one of them has the value that marks that.
         let keys: Vec<u32> =
             (0..64).chain((1..=4096u32).map(|key| key.pow(2).wrapping_mul(0x9E37_79B1))).collect();
         let mut table = Table::<32>::with_capacity(0);
         for &key in keys.iter().skip(1).step_by(2) {
-            table.set(u64::from(key) << 32, u64::MAX, u64::from(key + 2));
+            table.set(u64::from(key) << 32, u64::MAX, u64::from(key.wrapping_sub(2)));
         }
         at_every_level(|| {
-            for keys in keys.as_chunks::<16>().0 {
-                let mut slots = [0; 16];
-                for (keys, slots) in keys.as_chunks().0.iter().zip(slots.as_chunks_mut().0) {
-                    *slots = dispatch!(simd => table.reader().fetch(simd, keys).to_array());
-                }
-                let found = dispatch!(simd => table.reader().settle(simd, keys, &slots).to_array());
+            for keys in keys.as_chunks().0 {
+                let found = dispatch!(simd => table.reader().get_eight(simd, keys).to_array());
                 assert_eq!(found, keys.map(|key| table.get(u64::from(key) << 32) as u32));
             }
         });

@@ -2,12 +2,11 @@
 //!
 //! The textbook recursion takes one position at a time. Here the unknown is what each unit adds to
 //! the least cost, which depends only on the few units in the same tangle of overlapping words. So
-//! all 32 lanes are improved at once until they stop changing, which takes a few rounds and is exact.
+//! all the lanes are improved at once until they stop changing, which takes a few rounds and is exact.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{i16x32, u8x64};
 
-use super::track::{LANES, Track, vectors};
+use super::track::{Lanes, Track, moved_on, vectors};
 
 /// The rounds that nearly every vector needs, which are not worth a test.
 const SURE_ROUNDS: usize = 3;
@@ -16,26 +15,22 @@ const SURE_ROUNDS: usize = 3;
 #[derive(Clone, Copy)]
 struct Sweep<S: Simd, const RIGHTWARDS: bool> {
     /// Of the words of each length that finish at each lane.
-    costs: [i16x32<S>; 4],
+    costs: [Lanes<S>; 4],
     /// What each unit adds to the least cost, here and in the previous vector.
-    steps: i16x32<S>,
-    previous: i16x32<S>,
+    steps: Lanes<S>,
+    previous: Lanes<S>,
 }
 
 /// The lanes `$n` back along the direction, reaching into the previous vector.
 macro_rules! back {
     ($now:expr, $previous:expr, $n:literal) => {
-        if RIGHTWARDS {
-            $previous.slide::<{ LANES - $n }>($now)
-        } else {
-            $now.slide::<$n>($previous)
-        }
+        if RIGHTWARDS { moved_on!($previous, $now, $n) } else { $now.slide::<$n>($previous) }
     };
 }
 
 impl<S: Simd, const RIGHTWARDS: bool> Sweep<S, RIGHTWARDS> {
     #[inline(always)]
-    fn new(costs: [i16x32<S>; 4], previous: i16x32<S>) -> Self {
+    fn new(costs: [Lanes<S>; 4], previous: Lanes<S>) -> Self {
         Self { costs, steps: costs[0], previous }
     }
 
@@ -49,20 +44,25 @@ impl<S: Simd, const RIGHTWARDS: bool> Sweep<S, RIGHTWARDS> {
 
     /// The running sums of the steps.
     #[inline(always)]
-    fn totals(&self, simd: S) -> i16x32<S> {
-        let (mut totals, zero) = (self.steps, i16x32::splat(simd, 0));
+    fn totals(&self, simd: S) -> Lanes<S> {
+        let (mut totals, zero) = (self.steps, Lanes::<S>::splat(simd, 0));
         totals += back!(totals, zero, 1);
         totals += back!(totals, zero, 2);
         totals += back!(totals, zero, 4);
-        totals += back!(totals, zero, 8);
-        totals + back!(totals, zero, 16)
+        if Lanes::<S>::LEN > 8 {
+            totals += back!(totals, zero, 8);
+        }
+        if Lanes::<S>::LEN > 16 {
+            totals += back!(totals, zero, 16);
+        }
+        totals
     }
 }
 
 /// One lane in every lane. Taking it out as a number would break the vector's store into pieces.
 #[inline(always)]
-fn spread<S: Simd, const LANE: usize>(values: i16x32<S>) -> i16x32<S> {
-    values.swizzle_dyn(u8x64::from_fn(values.simd, |byte| (2 * LANE + byte % 2) as u8))
+fn spread<S: Simd>(simd: S, values: Lanes<S>, lane: usize) -> Lanes<S> {
+    values.swizzle_dyn(S::u8s::from_fn(simd, |byte| (2 * lane + byte % 2) as u8))
 }
 
 /// From the costs of the words of one to four units that start at each position, finds the least
@@ -76,16 +76,16 @@ pub fn least_costs<S: Simd>(
     before: &mut Track,
     after: &mut Track,
 ) {
-    let zero = i16x32::splat(simd, 0);
+    let (zero, lanes) = (Lanes::<S>::splat(simd, 0), Lanes::<S>::LEN);
     let (mut steps, mut carried) = ([zero; 2], [zero; 2]);
     // The two directions take their rounds in turn, so that each hides the other's latency.
-    for (at, from_end) in vectors(len).zip(vectors(len).rev()) {
+    for (at, from_end) in vectors::<S>(len).zip(vectors::<S>(len).rev()) {
         let [one, two, three, four] = costs;
         let ending = [
             one.load(simd, at),
-            two.behind::<31, S>(simd, at),
-            three.behind::<30, S>(simd, at),
-            four.behind::<29, S>(simd, at),
+            moved_on!(two.load(simd, at - lanes), two.load(simd, at), 1),
+            moved_on!(three.load(simd, at - lanes), three.load(simd, at), 2),
+            moved_on!(four.load(simd, at - lanes), four.load(simd, at), 3),
         ];
         let starting = [
             one.load(simd, from_end),
@@ -100,7 +100,7 @@ pub fn least_costs<S: Simd>(
             right.improve();
         }
         // Each round settles at least one more lane.
-        for _ in 0..LANES {
+        for _ in 0..lanes {
             steps = [left.steps, right.steps];
             left.improve();
             right.improve();
@@ -113,7 +113,7 @@ pub fn least_costs<S: Simd>(
         let totals = [left.totals(simd) + carried[0], right.totals(simd) + carried[1]];
         before.store(at, totals[0] - left.steps);
         after.store(from_end, totals[1]);
-        carried = [spread::<S, { LANES - 1 }>(totals[0]), spread::<S, 0>(totals[1])];
+        carried = [spread(simd, totals[0], lanes - 1), spread(simd, totals[1], 0)];
     }
 }
 

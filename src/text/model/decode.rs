@@ -169,7 +169,7 @@ impl Decoder {
                 *own = own.saturating_add(bonus[state]);
             }
         };
-        for at in vectors(lattice.len) {
+        for at in vectors::<S>(lattice.len) {
             let from_user = (lattice.pair_words.load(simd, at) & Word::USER).simd_ne(0);
             let favoured = from_user & lattice.pair_slack.load(simd, at).simd_le(0);
             set_bits(favoured.to_bitmask()).for_each(|lane| favour(at + lane, 2));

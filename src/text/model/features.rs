@@ -4,13 +4,13 @@
 //! and the two after. The trainer and the decoder both read their rows from here.
 
 use bytemuck::{Pod, Zeroable};
+use fearless_simd::i16x16;
 use fearless_simd::prelude::*;
-use fearless_simd::{i16x16, i16x32};
 
 use super::Row;
 use super::alphabet::{Class, shape};
 use super::lattice::{ABSENT, Lattice, LongWord};
-use super::track::{Track, vectors};
+use super::track::{Lanes, Track, vectors};
 use super::word::Word;
 
 const CLASSES: i16 = Class::ALL.len() as i16;
@@ -67,19 +67,19 @@ pub struct Features {
 impl Features {
     #[inline(always)]
     pub fn fill<S: Simd>(&mut self, simd: S, lattice: &Lattice) {
-        let zero = i16x32::splat(simd, 0);
+        let zero = Lanes::<S>::splat(simd, 0);
         macro_rules! when {
             ($mask:expr, $value:expr) => {
                 $mask.select(zero + $value, zero)
             };
         }
         // How strongly the word list alone wants each gap cut, in steps of about two nats.
-        for at in vectors(lattice.len) {
+        for at in vectors::<S>(lattice.len) {
             let (cut, join) = (lattice.cut_slack.load(simd, at), lattice.join_slack.load(simd, at));
             let level = (((cut - join + 15) >> 4) + CUT_LEVEL).max(1).min(MARGIN_LEVELS - 1);
             self.margins.store(at, when!(join.simd_lt(ABSENT), level));
         }
-        for at in vectors(lattice.len) {
+        for at in vectors::<S>(lattice.len) {
             let classes = &lattice.classes;
             let (previous, class) = (classes.load(simd, at - 1), classes.load(simd, at));
             let triple = (previous * CLASSES + class) * CLASSES + classes.load(simd, at + 1);

@@ -136,6 +136,7 @@ fn read_lexicon(file: &Reader, alphabet: usize) -> Result<Lexicon> {
     let (short, long) =
         (lengths[1] as usize, words.len() - lengths[0] as usize - lengths[1] as usize);
     let mut lexicon = Lexicon::with_capacity(short + weights.len() * 3 / 4, long);
+    lexicon.pair_weights.reserve(weights.len());
     let (mut words, mut symbols) = (words.into_iter(), &symbols[..]);
     for (len, count) in counts() {
         let spellings = symbols.split_off(..len * count).unwrap_or_default();

@@ -7,7 +7,9 @@ use fearless_simd::{i16x32, u8x32};
 use super::alphabet::{Class, Symbol, shape};
 use super::cover::least_costs;
 use super::lexicon::{Lexicon, MAX_WORD};
-use super::track::{CAPACITY, FIRST, LANES, MAX_POSITIONS, Track, eights, vectors};
+use super::track::{
+    CAPACITY, FIRST, LANES, Lanes, MAX_POSITIONS, Track, eights, moved_on, vectors,
+};
 use super::word::Word;
 use crate::text::lookup::words::Search;
 
@@ -46,7 +48,6 @@ pub struct Lattice {
     pub join_slack: Track,
     long_words: Vec<LongWord>,
     long_count: usize,
-    pair_slots: [u64; CAPACITY],
     search: Search,
     /// The costs of the words of one to four units that start at each position. Longer words are
     /// rare, so they take no part in the cover and may have negative slack.
@@ -68,7 +69,6 @@ impl Default for Lattice {
             join_slack: Track::default(),
             long_words: Vec::new(),
             long_count: 0,
-            pair_slots: [0; CAPACITY],
             search: Search::default(),
             costs: [UNKNOWN_SINGLE, ABSENT, ABSENT, ABSENT].map(|cost| Track([cost; CAPACITY])),
             before: Track::default(),
@@ -121,9 +121,12 @@ impl Lattice {
         // The long words that the search sends for arrive behind the pairs.
         lexicon.long.begin_search(simd, symbols, [len; 2], &mut self.search);
         let singles = &*lexicon.singles;
-        for at in eights(len).step_by(8) {
-            for at in at..at + 8 {
-                self.costs[0].0[at] = singles[usize::from(self.symbols.0[at] as Symbol)].0;
+        let places = self.symbols.0[eights(len)].as_chunks::<8>().0;
+        for (costs, symbols) in
+            self.costs[0].0[FIRST..].as_chunks_mut::<8>().0.iter_mut().zip(places)
+        {
+            for (cost, &symbol) in costs.iter_mut().zip(symbols) {
+                *cost = singles[usize::from(symbol as Symbol)].0;
             }
         }
         lexicon.long.finish_search(simd, symbols, &mut self.search);
@@ -135,25 +138,26 @@ impl Lattice {
 
     #[inline(always)]
     fn find_pairs<S: Simd>(&mut self, simd: S, lexicon: &Lexicon, len: usize) {
-        let (pairs, absent) = (lexicon.pair_table(), i16x32::splat(simd, ABSENT));
-        let keys = |at: usize| self.search.pair_hashes((at - FIRST) / (LANES / 2));
-        for at in eights(len).step_by(8) {
-            let slots = pairs.fetch(simd, &keys(at).as_chunks().0[at / 8 % 2]);
-            slots.store_slice(&mut self.pair_slots[at..at + 8]);
-        }
-        let slots = self.pair_slots.as_chunks().0;
-        for at in vectors(len) {
-            let half = at / (LANES / 2);
-            let low = pairs.settle(simd, keys(at), &slots[half]);
-            let high = pairs.settle(simd, keys(at + LANES / 2), &slots[half + 1]);
-            let (low_rows, high_rows) = self.pair_rows[at..at + LANES].split_at_mut(LANES / 2);
-            (low >> Word::BITS).store_slice(low_rows);
-            (high >> Word::BITS).store_slice(high_rows);
-            let words = low.narrow(high).bitcast::<i16x32<S>>() & ((1 << Word::BITS) - 1);
+        let (pairs, absent) = (lexicon.pair_table(), Lanes::<S>::splat(simd, ABSENT));
+        let (lanes, half) = (Lanes::<S>::LEN, S::u32s::LEN);
+        for at in vectors::<S>(len) {
+            let mut values = [0; LANES];
+            for eight in 0..lanes / 8 {
+                let place = at - FIRST + 8 * eight;
+                if eight == 0 || place < len {
+                    let found = pairs.get_eight(simd, self.search.pair_hashes(place));
+                    found.store_slice(&mut values[8 * eight..][..8]);
+                }
+            }
+            let low = S::u32s::from_slice(simd, &values[..half]);
+            let high = S::u32s::from_slice(simd, &values[half..lanes]);
+            (low >> Word::BITS).store_slice(&mut self.pair_rows[at..][..half]);
+            (high >> Word::BITS).store_slice(&mut self.pair_rows[at + half..][..half]);
+            let words = low.narrow(high).bitcast::<Lanes<S>>() & ((1 << Word::BITS) - 1);
             self.pair_words.store(at, words);
 
             let (single, pair) = (self.costs[0].load(simd, at) & Word::COST, words & Word::COST);
-            let unknown = i16x32::splat(simd, UNKNOWN_SINGLE);
+            let unknown = Lanes::<S>::splat(simd, UNKNOWN_SINGLE);
             self.costs[0].store(at, single.simd_eq(0).select(unknown, single));
             self.costs[1].store(at, pair.simd_eq(0).select(absent, pair));
             self.costs[2].store(at, absent);
@@ -183,15 +187,15 @@ impl Lattice {
     #[inline(always)]
     fn measure_slack<S: Simd>(&mut self, simd: S, len: usize) {
         let best = self.after.0[FIRST];
-        let mut earlier = i16x32::splat(simd, ABSENT);
-        for at in vectors(len) {
+        let mut earlier = Lanes::<S>::splat(simd, ABSENT);
+        for at in vectors::<S>(len) {
             let before = self.before.load(simd, at) - best;
             self.cut_slack.store(at, before + self.after.load(simd, at));
             let cost = self.costs[1].load(simd, at);
             let slack = before + cost + self.after.ahead::<2, S>(simd, at);
             let slack = cost.simd_eq(ABSENT).select(cost, slack);
             self.pair_slack.store(at, slack);
-            self.join_slack.store(at, earlier.slide::<31>(slack));
+            self.join_slack.store(at, moved_on!(earlier, slack, 1));
             earlier = slack;
         }
         for word in &mut self.long_words[..self.long_count] {

@@ -2,6 +2,7 @@
 
 use super::alphabet::{SYMBOLS, Symbol, table};
 use super::word::Word;
+use crate::memory::HugePages;
 use crate::text::lookup::table::{Reader, Table};
 use crate::text::lookup::words::{LongWords, VALUE_BITS, pair_hash, pair_of};
 
@@ -27,7 +28,7 @@ pub struct Lexicon {
     /// A pair's word, under the number of its row of weights.
     pairs: Table<32>,
     /// Row zero is blank, for the pairs that have no weights.
-    pub pair_weights: Vec<PairWeights>,
+    pub pair_weights: Vec<PairWeights, HugePages>,
     pub long: LongWords<Symbol>,
     pub has_user_words: bool,
 }
@@ -37,7 +38,7 @@ impl Lexicon {
         Self {
             singles: table(Word::NONE),
             pairs: Table::with_capacity(pairs),
-            pair_weights: vec![[0; 16]],
+            pair_weights: HugePages::table(1, || [0; 16]),
             long: LongWords::with_capacity(long_words),
             has_user_words: false,
         }

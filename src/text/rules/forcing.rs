@@ -90,7 +90,7 @@ impl Matcher {
         let (mut rest, mut index) = (text, 0);
         while !rest.is_empty() {
             let len = rest.len().min(LANES);
-            let codes = load_partial(simd, bytemuck::cast_slice(rest)).bitcast();
+            let codes = load_partial(simd, rest).bitcast();
             let (keys, wrong) = quick_match_keys(lanes.simd_lt(len as u32).select(codes, padding));
             keys.store_array(&mut vectors[index]);
             for lane in set_bits(wrong) {

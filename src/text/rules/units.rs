@@ -74,7 +74,7 @@ impl Units {
         let (mut carried, mut any_doubt) = ([0u64; 3], 0);
         for (index, entries) in entries[..=text.len() / LANES].iter_mut().enumerate() {
             let (first, rest) = (index * LANES, &text[index * LANES..]);
-            let codes: u32x16<S> = load_partial(simd, bytemuck::cast_slice(rest)).bitcast();
+            let codes: u32x16<S> = load_partial(simd, rest).bitcast();
             let (mut found, in_text) = (
                 codes
                     .simd_le(0xFFFF)

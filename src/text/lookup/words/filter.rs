@@ -12,6 +12,7 @@ use fearless_simd::u32x16;
 
 use super::brief;
 use super::prefix::{LANES, Letter, Prefix, SHORT, STIRRER, pair_hashes};
+use crate::memory::HugePages;
 use crate::simd::{gather, prefetch, read_lane};
 
 /// What the filter can say of more than [`SHORT`] letters, as a shift of their hash.
@@ -27,13 +28,13 @@ const MANY: u32 = 5;
 /// one it takes longer words from a large alphabet. The numbers of cells are powers of two.
 #[derive(Clone)]
 pub struct Filter<const PARTS: usize> {
-    cells: Vec<[u32; PARTS]>,
+    cells: Vec<[u32; PARTS], HugePages>,
     /// For the words of one letter, if there are any.
-    singles: Vec<[u32; 1]>,
+    singles: Vec<[u32; 1], HugePages>,
     /// The plain Bloom filter.
-    plain: Vec<[u32; 1]>,
+    plain: Vec<[u32; 1], HugePages>,
     /// For the later letters of long words. Few places get that far, so it stays out of the cache.
-    long: Vec<[u32; 1]>,
+    long: Vec<[u32; 1], HugePages>,
 }
 
 /// What the filter says of sixteen places, as a bit for each.
@@ -88,8 +89,8 @@ impl<S: Simd> Cells<S> {
     }
 }
 
-fn cells<const PARTS: usize>(count: usize) -> Vec<[u32; PARTS]> {
-    vec![[0; PARTS]; count.clamp(brief::FEWEST_CELLS, 1 << 30).next_power_of_two()]
+fn cells<const PARTS: usize>(count: usize) -> Vec<[u32; PARTS], HugePages> {
+    HugePages::table(count.clamp(brief::FEWEST_CELLS, 1 << 30).next_power_of_two(), || [0; PARTS])
 }
 
 /// By the highest bits of the hash. It lies outside a table that is empty.
@@ -148,7 +149,8 @@ impl<const PARTS: usize> Filter<PARTS> {
 
     pub fn new(load: Load) -> Self {
         let [singles, pairs, long] = load.cells();
-        let only_if = |needed: bool, count| if needed { cells(count) } else { Vec::new() };
+        let only_if =
+            |needed: bool, count| if needed { cells(count) } else { Vec::new_in(HugePages) };
         Self {
             cells: cells(pairs),
             singles: only_if(singles > 0, singles),

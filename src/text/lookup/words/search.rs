@@ -28,7 +28,7 @@ pub struct Search {
     places: usize,
     /// How many vectors of `pairs` are in use. A word at one of the last places may reach one more.
     hashed: usize,
-    pairs: [Pairs; MAX_PLACES / LANES + 2],
+    pairs: [Pairs; MAX_PLACES / LANES + 1],
     /// For each likely short word, its number among all that could be: by vector, length and lane.
     hits: [u16; MAX_PLACES * SHORT + WORD],
     leads: Vec<Lead>,
@@ -53,10 +53,10 @@ impl Search {
         &self.sure
     }
 
-    /// The hashes of the pairs at a vector of places. It has those of an even number of vectors.
+    /// The hashes of the pairs at eight places, from a multiple of eight on.
     #[inline(always)]
-    pub fn pair_hashes(&self, vector: usize) -> &[u32; LANES] {
-        &self.pairs[vector].hashes
+    pub fn pair_hashes(&self, place: usize) -> &[u32; 8] {
+        &self.pairs[place / LANES].hashes.as_chunks().0[place % LANES / 8]
     }
 
     pub fn leads(&self) -> &[Lead] {
@@ -65,7 +65,7 @@ impl Search {
 }
 
 impl<L: Letter, const PARTS: usize> Words<L, PARTS> {
-    /// Begins a search at the first `places` of `len` letters. The slice goes on for two whole vectors
+    /// Begins a search at the first `places` of `len` letters. The slice goes on for a whole vector
     /// after the one with the last letter. What the last search found stays until this one finishes.
     #[inline(always)]
     pub fn begin_search<S: Simd>(
@@ -76,7 +76,7 @@ impl<L: Letter, const PARTS: usize> Words<L, PARTS> {
         search: &mut Search,
     ) {
         (search.places, search.hashed) = (places, len.min(places + SHORT).div_ceil(LANES));
-        let vectors = letters.as_chunks().0[..=search.hashed.next_multiple_of(2)].array_windows();
+        let vectors = letters.as_chunks().0[..=search.hashed].array_windows();
         for (pairs, [here, next]) in search.pairs.iter_mut().zip(vectors) {
             self.filter.hash(L::sixteen(simd, here), L::sixteen(simd, next), pairs);
         }
@@ -203,7 +203,7 @@ mod tests {
             }
             for places in [0, 1, 15, 16, 17, 100, MAX_PLACES] {
                 let text: Vec<u16> =
-                    (0..places + 4 * LANES).map(|_| random.random_range(1..5)).collect();
+                    (0..places + 3 * LANES).map(|_| random.random_range(1..5)).collect();
                 let spans = (0..places).flat_map(|start| (1..9).map(move |len| (start, len)));
                 let expected: Vec<_> = spans
                     .clone()
