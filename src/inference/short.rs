@@ -71,11 +71,15 @@ impl Trellis<'_> {
         }?;
         let divided_out =
             tables.offsets[..steps].iter().sum::<f64>() + self.chain.log_scale_of_path(steps);
-        let is_exact = total >= LEAST_TOTAL && divided_out.is_finite();
-        is_exact.then(|| then(tables).map(|()| total.ln() + divided_out)).transpose()
+        if !(total >= LEAST_TOTAL && divided_out.is_finite()) {
+            return Ok(None);
+        }
+        let log_total = total.ln() + divided_out;
+        then(tables)?;
+        Ok(Some(log_total))
     }
 
-    /// Sweeps from both ends, as far as the middle or right through, and returns the total there.
+    /// Sweeps from both ends to the middle, and returns the total there. To smooth, both go on.
     #[inline(always)]
     fn meet<S: Simd, V: Vector<S>, const DEPTH: usize>(
         &self,
@@ -86,25 +90,25 @@ impl Trellis<'_> {
     ) -> Result<f64> {
         assert!((1..=MOST_STEPS).contains(&steps));
         let (middle, row) = (steps / 2, |step: usize| step * V::LEN..(step + 1) * V::LEN);
-        let [ahead, back] = match wanted {
-            Wanted::Total => [0..middle + 1, middle..steps],
-            Wanted::Smoothed(_) => [0..steps, 0..steps],
-        };
+        let (ahead, back) =
+            (self.chain.packed(Forward, Form::Scaled)?, self.chain.packed(Backward, Form::Scaled)?);
+        forward[row(0)].copy_from_slice(&ahead.1.first[..V::LEN]);
+        backward[row(steps - 1)].copy_from_slice(&back.1.first[..V::LEN]);
         macro_rules! sweep {
-            ($direction:ident, $predicted:ident, $first:expr, $run:ident) => {
-                let (form, direction) = (Form::Scaled, $direction);
-                let (layout, packed) = self.chain.packed(direction, form)?;
-                $predicted[row($first)].copy_from_slice(&packed.first[..V::LEN]);
+            ($direction:ident, $chain:ident, $predicted:ident, $run:expr) => {
+                let (form, direction, (layout, packed)) = (Form::Scaled, $direction, $chain);
                 let predicted = &mut $predicted[..];
                 Sweep { form, direction, layout, packed, scores, offsets: None, predicted, spare }
                     .lone_run::<S, V, Scaled, DEPTH>(simd, $run);
             };
         }
-        sweep!(Forward, forward, 0, ahead);
-        sweep!(Backward, backward, steps - 1, back);
+        sweep!(Forward, ahead, forward, 0..middle + 1);
+        sweep!(Backward, back, backward, middle..steps);
         let load = |values: &[f64]| V::from_slice(simd, &values[row(middle)]);
         let total = (load(forward) * load(scores) * load(backward)).reduce_sum();
         if let Wanted::Smoothed(weight) = wanted {
+            sweep!(Forward, ahead, forward, middle..steps);
+            sweep!(Backward, back, backward, 0..middle + 1);
             let rows = [&mut forward[..], scores, backward].map(|rows| &mut rows[..steps * V::LEN]);
             combine_scaled::<S, V>(simd, weight / total, rows);
         }

@@ -20,8 +20,6 @@ const CACHED_LENGTH: usize = 8;
 pub const PADDING: [u32; CACHED_LENGTH] = [0; _];
 /// How many tokens are sent for together.
 const GROUP: usize = 256;
-/// Only one group in this many moves tokens up, so that two common ones do not keep changing places.
-const PROMOTE_EVERY: usize = 16;
 
 /// By a token's length, the most that its key holds of each character.
 static WIDEST: [[u32; CACHED_LENGTH]; CACHED_LENGTH + 2] = {
@@ -83,14 +81,13 @@ struct Cache {
     firsts: [usize; GROUP],
     /// Those that were pushed out during a group, which may yet need them.
     retired: Vec<Py<PyString>>,
-    groups: usize,
 }
 
 impl Tokens {
     pub fn cached() -> Self {
         let sets = HugePages::table(SETS, Set::default);
         let places = [Place { key: 0, set: 0 }; _];
-        Self(Some(Box::new(Cache { sets, places, firsts: [0; _], retired: Vec::new(), groups: 0 })))
+        Self(Some(Box::new(Cache { sets, places, firsts: [0; _], retired: Vec::new() })))
     }
 
     /// Appends the string of each span of `text`, whose code points begin `codes`. At least
@@ -132,16 +129,13 @@ impl Cache {
             *place = Place::of(simd, codes, span);
             prefetch(&raw const sets[place.set % SETS]);
         }
-        self.groups += 1;
-        let promotes = self.groups.is_multiple_of(PROMOTE_EVERY);
         for (place, first) in places.iter().zip(&mut self.firsts) {
             let Set(set) = &sets[place.set % SETS];
+            let is_first = set[0].0 == place.key;
             // Either the token, or the one that it will push out.
-            let (key, token) = &set[usize::from(set[0].0 != place.key)];
-            let token = token.as_ref().map_or(null_mut(), Py::as_ptr);
+            let token = set[usize::from(!is_first)].1.as_ref().map_or(null_mut(), Py::as_ptr);
             prefetch(token.cast_const());
-            let key = select_unpredictable(promotes, set[0].0, *key);
-            *first = select_unpredictable(key == place.key, token.expose_provenance(), 0);
+            *first = select_unpredictable(is_first, token.expose_provenance(), 0);
         }
         for (index, span) in spans.iter().enumerate() {
             let first = with_exposed_provenance_mut(self.firsts[index % GROUP]);
