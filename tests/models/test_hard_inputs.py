@@ -52,6 +52,22 @@ def test_far_behind_slowly(simd, n_states):
     assert_allclose([stream.update(step) for step in x][-1], np.eye(n_states)[0], atol=1e-12)
 
 
+@pytest.mark.parametrize("n_states", [2, 3, 7])
+def test_a_short_sequence_keeps_its_digits_however_unlikely(simd, n_states):
+    # The first state is far behind from one end, and the last from the other.
+    start = np.eye(n_states)[[0, -1]].mean(axis=0)
+    for rare in 10.0 ** -np.arange(1, 100, 3):
+        probs = [[1 - rare, rare]] * (n_states - 1) + [[rare, 1 - rare]]
+        model, x = HMM(start, np.eye(n_states), Categorical(probs)), [1] * 4 + [0] * 5
+        total = np.log(0.5) + 4 * np.log(rare) + 4 * np.log1p(-rare)
+        shares = np.array([1 - rare, *[0] * (n_states - 2), rare])
+        counts = model.expected_counts(Batch([x]), weights=[3])
+        assert model.log_likelihood(x) == pytest.approx(total, rel=1e-14)
+        assert_allclose(model.posterior(x), [shares] * 9, rtol=1e-12)
+        assert_allclose(counts.transition, np.diag(3 * 8 * shares), rtol=1e-12)
+        assert_allclose(counts.occupancy, 3 * 9 * shares, rtol=1e-12)
+
+
 def test_two_opposite_giant_outliers():
     model = HMM([0.5, 0.5], np.eye(2), Gaussian([[0, 0], [0, 0]], [[1, 4], [4, 1]]))
     assert_allclose(model.posterior([[1e10, 0], [0, 2e10], [1, 1]]), [[1, 0]] * 3)
