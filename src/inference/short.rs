@@ -1,14 +1,14 @@
 //! Sums over one short sequence of few states, where a lattice would cost more than the steps.
 //!
 //! Nothing is rescaled or watched on the way, so neither direction waits for the other. No weight is
-//! over one, so a term that underflows is as small in the total, and a total far above that proves
-//! the sums exact. Any other sequence is left to the lattice.
+//! over one, so a term that underflows is as small in the total, and a total far above that is exact.
+//! Smoothing also needs every state to stay in range. Any other sequence is left to the lattice.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x4, f64x8};
 
 use super::form::Form;
-use super::kernel::{LOCKSTEP, Scaled, Sweep, combine_scaled};
+use super::kernel::{LOCKSTEP, Scaled, Sweep, combine_scaled, rescale_below};
 use super::lattice::SLACK;
 use super::packing::Direction::{Backward, Forward};
 use super::scores::Rows;
@@ -20,8 +20,7 @@ use crate::simd::math::Vector;
 
 const MOST_STEPS: usize = 32;
 const MOST_STATES: usize = 8;
-/// From this total on, even a probability of 1e-170 keeps all its digits.
-const LEAST_TOTAL: f64 = 1e-120;
+const LEAST: f64 = rescale_below(Form::Scaled);
 
 /// Rows in the scaled form.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -59,6 +58,11 @@ impl Trellis<'_> {
         else {
             return Ok(None);
         };
+        // Scores that call Python are too dear to risk making twice, and left-right states fall behind.
+        let is_smoothed = matches!(wanted, Wanted::Smoothed(_));
+        if self.scores.block_hint() > 0 || (is_smoothed && self.chain.is_left_right()) {
+            return Ok(None);
+        }
         let mut space = Scratch::new(size_of::<Tables>() / size_of::<f64>())?;
         let tables: &mut Tables = &mut bytemuck::cast_slice_mut(&mut space)[0];
         let Tables { scores, offsets, .. } = tables;
@@ -71,15 +75,14 @@ impl Trellis<'_> {
         }?;
         let divided_out =
             tables.offsets[..steps].iter().sum::<f64>() + self.chain.log_scale_of_path(steps);
-        if !(total >= LEAST_TOTAL && divided_out.is_finite()) {
-            return Ok(None);
-        }
+        let Some(total) = total.filter(|_| divided_out.is_finite()) else { return Ok(None) };
         let log_total = total.ln() + divided_out;
         then(tables)?;
         Ok(Some(log_total))
     }
 
-    /// Sweeps from both ends to the middle, and returns the total there. To smooth, both go on.
+    /// Sweeps from both ends to the middle, and returns the total there if it can be trusted. To
+    /// smooth, both go on.
     #[inline(always)]
     fn meet<S: Simd, V: Vector<S>, const DEPTH: usize>(
         &self,
@@ -87,7 +90,7 @@ impl Trellis<'_> {
         Tables { scores, forward, backward, spare, .. }: &mut Tables,
         steps: usize,
         wanted: Wanted,
-    ) -> Result<f64> {
+    ) -> Result<Option<f64>> {
         assert!((1..=MOST_STEPS).contains(&steps));
         let (middle, row) = (steps / 2, |step: usize| step * V::LEN..(step + 1) * V::LEN);
         let (ahead, back) =
@@ -104,14 +107,23 @@ impl Trellis<'_> {
         }
         sweep!(Forward, ahead, forward, 0..middle + 1);
         sweep!(Backward, back, backward, middle..steps);
-        let load = |values: &[f64]| V::from_slice(simd, &values[row(middle)]);
-        let total = (load(forward) * load(scores) * load(backward)).reduce_sum();
+        let load = |values: &[f64], step| V::from_slice(simd, &values[row(step)]);
+        let total =
+            (load(forward, middle) * load(scores, middle) * load(backward, middle)).reduce_sum();
         if let Wanted::Smoothed(weight) = wanted {
             sweep!(Forward, ahead, forward, middle..steps);
             sweep!(Backward, back, backward, 0..middle + 1);
+            // The given rows are exact, zeros and all.
+            let mut least = V::splat(simd, 1.0);
+            for step in 1..steps {
+                least = least.min(load(forward, step).min(load(backward, step - 1)));
+            }
+            if least.simd_lt(load(&ahead.1.flat, 0) * LEAST).any_true() {
+                return Ok(None);
+            }
             let rows = [&mut forward[..], scores, backward].map(|rows| &mut rows[..steps * V::LEN]);
             combine_scaled::<S, V>(simd, weight / total, rows);
         }
-        Ok(total)
+        Ok((total >= LEAST).then_some(total))
     }
 }

@@ -251,15 +251,15 @@ impl Trellis<'_> {
             self.short_posterior(tables).write(out);
             Ok(())
         };
-        if let Some(total) = self.sum_short(Wanted::Smoothed(1.0), write)? {
-            return Ok([total].into());
-        }
-        self.write(true, states, out, |window, (), out| {
-            let (smoothed, kept) = Smoothed::of(self.chain, window, None)?;
-            for &(ref steps, row) in &kept {
-                smoothed.posterior(steps.clone(), row).write(out.at(steps));
-            }
-            Ok(())
+        Ok(match self.sum_short(Wanted::Smoothed(1.0), write)? {
+            Some(total) => [total].into(),
+            None => self.write(true, states, out, |window, (), out| {
+                let (smoothed, kept) = Smoothed::of(self.chain, window, None)?;
+                for &(ref steps, row) in &kept {
+                    smoothed.posterior(steps.clone(), row).write(out.at(steps));
+                }
+                Ok(())
+            })?,
         })
     }
 

@@ -68,6 +68,18 @@ def test_a_short_sequence_keeps_its_digits_however_unlikely(simd, n_states):
         assert_allclose(counts.occupancy, 3 * 9 * shares, rtol=1e-12)
 
 
+@pytest.mark.parametrize("leak", [0, 1e-250, 1e-100, 1e-3])
+@pytest.mark.parametrize("gap", [1, 5, 10, 39])
+def test_a_short_sequence_alone_keeps_as_tiny_a_probability_as_in_a_batch(simd, leak, gap):
+    # A fit keeps zeros for good, so even 1e-218 must not become one.
+    model = HMM([0.5, 0.5], [[1 - leak, leak], [leak, 1 - leak]], Gaussian([0, gap], [1, 1]))
+    for x in [gap] * 5 + [0] * 15, [0] * 15 + [gap] * 5, [0] + [0.5 * gap + 0.5] * 9:
+        twice = Batch([x, x])
+        assert_allclose(model.posterior(x), model.posterior(twice)[0], rtol=1e-12, atol=1e-300)
+        alone, together = model.expected_counts(x), model.expected_counts(twice)
+        assert_allclose(2 * alone.transition, together.transition, rtol=1e-12, atol=1e-300)
+
+
 def test_two_opposite_giant_outliers():
     model = HMM([0.5, 0.5], np.eye(2), Gaussian([[0, 0], [0, 0]], [[1, 4], [4, 1]]))
     assert_allclose(model.posterior([[1e10, 0], [0, 2e10], [1, 1]]), [[1, 0]] * 3)

@@ -25,7 +25,7 @@ use crate::simd::math::Vector;
 pub(in crate::inference) const EXACT_ABOVE: f64 = 1e-270;
 
 /// A row is rescaled when any scaled state, or the best wide power or logarithm, is under this.
-pub(super) const fn rescale_below(form: Form) -> f64 {
+pub(in crate::inference) const fn rescale_below(form: Form) -> f64 {
     match form {
         Form::Scaled => 1e-120,
         Form::Wide => -1e9,
