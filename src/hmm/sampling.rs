@@ -52,6 +52,7 @@ impl MarkovChain {
             }
             Ok(())
         };
+        // Sharing out even one job costs as much as a dozen steps.
         if total < STRETCH {
             return walk(0, lengths, states);
         }

@@ -208,8 +208,8 @@ class BaseHMM(BaseEstimator):  # type: ignore[misc]
         self._initialize(data)
         model, count = self.to_hmm(), self.n_components
         shaped = {
-            "start": (np.subtract(self.startprob_prior, 1.0), (count,)),
-            "transition": (np.subtract(self.transmat_prior, 1.0), (count, count)),
+            "start": (np.asarray(self.startprob_prior) - 1.0, (count,)),
+            "transition": (np.asarray(self.transmat_prior) - 1.0, (count, count)),
             **self._priors(model.emission),
         }
         priors = {

@@ -82,11 +82,8 @@ impl PyModel {
         data: &Observations,
     ) -> PyResult<Object<'py>> {
         if data.is_batch() {
-            return per_sequence(
-                py,
-                self.run(py, data.steps(), || self.hmm.log_likelihood(data))?.into(),
-                data,
-            );
+            let totals = self.run(py, data.steps(), || self.hmm.log_likelihood(data))?;
+            return Ok(PyArray1::from_vec(py, totals).into_any());
         }
         // A plain number stays in a register, which saves a tenth of a short call.
         let total = self.infer(

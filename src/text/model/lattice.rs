@@ -120,15 +120,7 @@ impl Lattice {
         let symbols = bytemuck::cast_slice(&self.symbols.0[FIRST..]);
         // The long words that the search sends for arrive behind the pairs.
         lexicon.long.begin_search(simd, symbols, [len; 2], &mut self.search);
-        let singles = &*lexicon.singles;
-        let places = self.symbols.0[eights(len)].as_chunks::<8>().0;
-        for (costs, symbols) in
-            self.costs[0].0[FIRST..].as_chunks_mut::<8>().0.iter_mut().zip(places)
-        {
-            for (cost, &symbol) in costs.iter_mut().zip(symbols) {
-                *cost = singles[usize::from(symbol as Symbol)].0;
-            }
-        }
+        find_singles(lexicon, &self.symbols.0[eights(len)], &mut self.costs[0].0[FIRST..]);
         lexicon.long.finish_search(simd, symbols, &mut self.search);
         self.find_pairs(simd, lexicon, len);
         self.find_long_words(lexicon);
@@ -210,6 +202,17 @@ impl Lattice {
             if word.len > 4 {
                 (start + 3..end - 1).for_each(lower);
             }
+        }
+    }
+}
+
+/// Looks up the words of one unit, eight at a time.
+#[inline(always)]
+fn find_singles(lexicon: &Lexicon, symbols: &[i16], words: &mut [i16]) {
+    for (words, symbols) in words.as_chunks_mut::<8>().0.iter_mut().zip(symbols.as_chunks::<8>().0)
+    {
+        for (word, &symbol) in words.iter_mut().zip(symbols) {
+            *word = lexicon.singles[usize::from(symbol as Symbol)].0;
         }
     }
 }
