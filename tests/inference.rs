@@ -13,6 +13,7 @@ enum Shape {
     Dense,
     Sticky,
     LeftRight,
+    Skipping,
     Banded,
     Scattered,
 }
@@ -58,6 +59,7 @@ impl Problem {
                 + match shape {
                     Shape::Sticky if from != to => -9.0,
                     Shape::LeftRight if to < from || to > from + 1 => NEVER,
+                    Shape::Skipping if to < from => NEVER,
                     Shape::Banded if from.abs_diff(to) > 2 => NEVER,
                     Shape::Scattered
                         if to != (from + 1) % states && to != from * 7 % states && to != 0 =>
@@ -196,7 +198,14 @@ impl Problem {
 /// One test, because the SIMD level and the thread count belong to the whole process.
 #[test]
 fn recursions_match_the_naive_ones() {
-    let shapes = [Shape::Dense, Shape::Sticky, Shape::LeftRight, Shape::Banded, Shape::Scattered];
+    let shapes = [
+        Shape::Dense,
+        Shape::Sticky,
+        Shape::LeftRight,
+        Shape::Skipping,
+        Shape::Banded,
+        Shape::Scattered,
+    ];
     for shape in shapes {
         for spread in [1.0, 30.0, 3000.0] {
             let check = |states, lengths: &[usize]| {
@@ -204,7 +213,7 @@ fn recursions_match_the_naive_ones() {
                     "{states} states, {shape:?}, spread {spread}, lengths {lengths:?}"
                 ));
             };
-            for states in [1, 2, 3, 4, 5, 8, 9, 17, 31, 57] {
+            for states in [1, 2, 3, 4, 5, 8, 9, 16, 17, 31, 57] {
                 [1, 2, 13, 32, 33].into_iter().for_each(|steps| check(states, &[steps]));
                 check(states, &[0, 5, 1, 0, 40, 2, 17, 17, 3, 29, 0]);
             }

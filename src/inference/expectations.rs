@@ -51,8 +51,7 @@ impl<Sum> Tally<Sum> {
             self.moves =
                 memory::zeros(&[layout.sources.len(), layout.lanes()], "transition counts")?;
         }
-        count_pairs(form, layout, &packed.weights, alpha, ahead, &mut self.moves);
-        Ok(())
+        count_pairs(form, layout, &packed.weights, alpha, ahead, &mut self.moves)
     }
 }
 

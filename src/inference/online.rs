@@ -11,6 +11,7 @@ use super::form::Form;
 use super::kernel::EXACT_ABOVE;
 use super::lattice::{Lattice, Run};
 use super::packing::Direction::Forward;
+use super::packing::Layout;
 use super::smoothing::Smoothed;
 use super::trellis::{Goal, Trellis};
 use crate::{Error, Result};
@@ -36,7 +37,9 @@ impl Filter {
         out: &mut [f64],
     ) -> bool {
         let row = self.edge.as_mut().and_then(Edge::scaled_row::<WIDTH>);
-        let (Some(row), Ok((_, packed))) = (row, chain.packed(Forward, Form::Scaled)) else {
+        let (Some(row), Ok((Layout { dense_depth: Some(_), .. }, packed))) =
+            (row, chain.packed(Forward, Form::Scaled))
+        else {
             return false;
         };
         let joint: [f64; WIDTH] = std::array::from_fn(|state| row[state] * scores[state]);

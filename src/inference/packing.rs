@@ -2,7 +2,8 @@
 //!
 //! Target states are cut into panels of one vector. A panel is a list of entries, each a vector
 //! of weights that multiplies either one source state (spread over the lanes) or a run of
-//! consecutive source states (a piece of a diagonal).
+//! consecutive source states (a piece of a diagonal). A run that would stick out of the row is
+//! turned: it wraps round within the row's first or last vector.
 
 use std::collections::BTreeMap;
 
@@ -17,11 +18,13 @@ pub(crate) enum Direction {
     Backward,
 }
 
-/// A panel's entries: single sources from `first`, then runs from `runs`, up to `end`.
+/// A panel's entries: single sources from `first`, runs from `runs`, and turned runs from `turned`,
+/// up to `end`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Panel {
     pub first: usize,
     pub runs: usize,
+    pub turned: usize,
     pub end: usize,
 }
 
@@ -34,7 +37,8 @@ pub(crate) struct Layout {
     /// If every panel lists the same sources `0..depth`, that depth.
     pub dense_depth: Option<usize>,
     pub panels: Vec<Panel>,
-    /// Each entry's source state, or the first of its run. A run lies within `width`.
+    /// Each entry's source state, or that of its first lane. A run that is not turned lies within
+    /// `width`.
     pub sources: Vec<u32>,
     /// For each stored value of the matrix, `entry * lanes + lane`.
     pub slots: Vec<usize>,
@@ -55,7 +59,8 @@ impl Layout {
                 Direction::Backward => (column, row),
             })
         };
-        if states > 8 && count * 5 <= states * states * 3 {
+        // A left-right chain sums in the wide form, where every entry is dear.
+        if states > if is_left_right { 4 } else { 8 } && count * 5 <= states * states * 3 {
             let listed = Self::listed(states, moves());
             // The dense kernel does about two entries in the time of one listed entry.
             if listed.sources.len() * 2 <= listed.panels.len() * states || is_left_right {
@@ -83,7 +88,9 @@ impl Layout {
             states,
             width,
             dense_depth: Some(depth),
-            panels: ends.map(|end| Panel { first: end - depth, runs: end, end }).collect(),
+            panels: ends
+                .map(|end| Panel { first: end - depth, runs: end, turned: end, end })
+                .collect(),
             sources: (0..width / lanes).flat_map(|_| 0..depth as u32).collect(),
             slots,
         }
@@ -101,14 +108,15 @@ impl Layout {
         for moves in by_panel {
             let entries = group(&moves, width);
             let first = sources.len();
-            let runs = first + entries.keys().filter(|(is_run, _)| !is_run).count();
+            let from = |kind| first + entries.range(..(kind, 0)).count();
+            let (runs, turned) = (from(Kind::Run), from(Kind::Turned));
             for ((_, source), members) in entries {
                 members
                     .into_iter()
                     .for_each(|(lane, index)| slots[index] = sources.len() * 8 + lane);
                 sources.push(source as u32);
             }
-            panels.push(Panel { first, runs, end: sources.len() });
+            panels.push(Panel { first, runs, turned, end: sources.len() });
         }
         Self { states, width, dense_depth: None, panels, sources, slots }
     }
@@ -130,21 +138,32 @@ impl Layout {
     }
 }
 
-/// Entries by `(is_run, source)`, each with its `(lane, index)` members.
-type Entries = BTreeMap<(bool, usize), Vec<(usize, usize)>>;
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Single,
+    Run,
+    Turned,
+}
+
+/// Entries by kind and source, each with its `(lane, index)` members.
+type Entries = BTreeMap<(Kind, usize), Vec<(usize, usize)>>;
 
 /// Groups one panel's `(source, lane, index)` moves into few entries.
 fn group(moves: &[(usize, usize, usize)], width: usize) -> Entries {
-    let run_of = |source: usize, lane| source.checked_sub(lane).filter(|first| first + 8 <= width);
-    let mut run_sizes = BTreeMap::<usize, usize>::new();
-    for first in moves.iter().filter_map(|&(source, lane, _)| run_of(source, lane)) {
-        *run_sizes.entry(first).or_default() += 1;
+    let run_of = |source: usize, lane| match source.checked_sub(lane) {
+        Some(first) if first + 8 <= width => (Kind::Run, first),
+        _ => (Kind::Turned, source - source % 8 + (source + 8 - lane) % 8),
+    };
+    let mut run_sizes = BTreeMap::<_, usize>::new();
+    for &(source, lane, _) in moves {
+        *run_sizes.entry(run_of(source, lane)).or_default() += 1;
     }
     let grouped = |use_runs: bool| {
         let mut entries = Entries::new();
         for &(source, lane, index) in moves {
-            let run = run_of(source, lane).filter(|first| use_runs && run_sizes[first] >= 3);
-            entries.entry((run.is_some(), run.unwrap_or(source))).or_default().push((lane, index));
+            let run = run_of(source, lane);
+            let entry = if use_runs && run_sizes[&run] >= 3 { run } else { (Kind::Single, source) };
+            entries.entry(entry).or_default().push((lane, index));
         }
         entries
     };

@@ -58,9 +58,12 @@ impl Trellis<'_> {
         else {
             return Ok(None);
         };
-        // Scores that call Python are too dear to risk making twice, and left-right states fall behind.
+        // Scores that call Python are too dear to risk making twice. Left-right states fall behind, and
+        // over four of them are not laid out densely.
         let is_smoothed = matches!(wanted, Wanted::Smoothed(_));
-        if self.scores.block_hint() > 0 || (is_smoothed && self.chain.is_left_right()) {
+        if self.scores.block_hint() > 0
+            || (self.chain.is_left_right() && (is_smoothed || states > 4))
+        {
             return Ok(None);
         }
         let mut space = Scratch::new(size_of::<Tables>() / size_of::<f64>())?;

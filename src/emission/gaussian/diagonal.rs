@@ -18,13 +18,28 @@ impl Gaussian {
         block: &Block,
         scores: &mut Tile,
     ) {
+        // As many sums as stay in registers.
+        match S::f64s::LEN {
+            8 => self.add_groups::<S, 8>(simd, terms, block, scores),
+            _ => self.add_groups::<S, 4>(simd, terms, block, scores),
+        }
+    }
+
+    #[inline(always)]
+    fn add_groups<S: Simd, const G: usize>(
+        &self,
+        simd: S,
+        terms: &[(f64, f64)],
+        block: &Block,
+        scores: &mut Tile,
+    ) {
         for state in 0..self.states() {
             let (means, terms) = (self.mean_of(state), &terms[state * self.features..]);
-            let (groups, rest) = scores.series_mut(state).as_chunks_mut().0.as_chunks_mut::<8>();
+            let (groups, rest) = scores.series_mut(state).as_chunks_mut().0.as_chunks_mut::<G>();
             for (index, out) in groups.iter_mut().enumerate() {
-                add_diagonal_terms(simd, means, terms, block, 8 * index, out);
+                add_diagonal_terms(simd, means, terms, block, G * index, out);
             }
-            for (index, out) in (8 * groups.len()..).zip(rest) {
+            for (index, out) in (G * groups.len()..).zip(rest) {
                 add_diagonal_terms(simd, means, terms, block, index, std::array::from_mut(out));
             }
         }

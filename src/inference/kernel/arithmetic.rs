@@ -14,6 +14,28 @@ pub(in crate::inference) struct Numbers<V> {
     pub power: V,
 }
 
+impl<V: Copy> Numbers<V> {
+    /// Each of `all`, turned so that its lane `first` comes first.
+    #[inline(always)]
+    pub fn turned<S: Simd, const G: usize>(mut all: [Self; G], first: usize) -> [Self; G]
+    where
+        V: Vector<S>,
+    {
+        macro_rules! turn {
+            ($($by:literal)*) => {
+                match first {
+                    $($by => for Self { value, power } in &mut all {
+                        (*value, *power) = (value.rotate_elements_left::<$by>(), power.rotate_elements_left::<$by>());
+                    },)*
+                    _ => {}
+                }
+            };
+        }
+        turn!(1 2 3 4 5 6 7);
+        all
+    }
+}
+
 #[inline(always)]
 fn plain<V: Copy>(value: V) -> Numbers<V> {
     Numbers { value, power: value }

@@ -211,27 +211,39 @@ impl Transitions for Listed<'_> {
         for (index, panel) in self.layout.panels.iter().enumerate() {
             let mut sums = [A::zero::<S, V>(simd); G];
             macro_rules! add_entries {
-                ($entries:expr, $read:ident) => {
+                ($entries:expr, $read:ident, turned: $is_turned:literal, first: $is_first:literal) => {
                     for entry in $entries {
-                        // SAFETY: a panel's entries have sources and weights, and a source, or a
-                        // run of sources, lies within `width`.
+                        // SAFETY: a panel's entries have sources and weights, and a source, a run of
+                        // sources, or the vector that a turned run wraps round in, lies within `width`.
                         unsafe {
                             let weight = A::load(
                                 simd,
                                 self.weights.as_ptr().add(entry * V::LEN * A::PLANES),
                                 V::LEN,
                             );
-                            let source = rows.add(*sources.add(entry) as usize);
+                            let source = *sources.add(entry) as usize;
+                            let turn = if $is_turned { source % V::LEN } else { 0 };
+                            let mut from = sums;
                             for g in 0..G {
-                                let from = A::$read(simd, source.add(g * width * A::PLANES), width);
-                                sums[g] = A::times_plus(from, weight, sums[g]);
+                                from[g] = A::$read(simd, rows.add(source - turn + g * width * A::PLANES), width);
+                            }
+                            let from = Numbers::turned(from, turn);
+                            for g in 0..G {
+                                sums[g] = match $is_first {
+                                    true => A::times(from[g], weight),
+                                    false => A::times_plus(from[g], weight, sums[g]),
+                                };
                             }
                         }
                     }
                 };
             }
-            add_entries!(panel.first..panel.runs, spread);
-            add_entries!(panel.runs..panel.end, load);
+            // In the wide form, adding to zero costs as much as any other sum.
+            let second = panel.turned.min(panel.runs + 1);
+            add_entries!(panel.runs..second, load, turned: false, first: true);
+            add_entries!(second..panel.turned, load, turned: false, first: false);
+            add_entries!(panel.turned..panel.end, load, turned: true, first: false);
+            add_entries!(panel.first..panel.runs, spread, turned: false, first: false);
             for g in 0..G {
                 emit(g, index * V::LEN, sums[g]);
             }
