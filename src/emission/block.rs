@@ -6,6 +6,7 @@ use super::Observations;
 use crate::Result;
 use crate::error::invalid;
 use crate::simd::Tile;
+use crate::simd::math::vectors;
 
 /// Some steps of some features. Values are finite, or NaN where missing; each series is padded
 /// to whole vectors with copies of a real value.
@@ -53,6 +54,17 @@ impl Block<'_> {
     #[inline(always)]
     pub fn lagged(&self, lag: usize, feature: usize) -> &[f64] {
         self.tile.series(lag * self.data.features() + self.columns.start + feature)
+    }
+
+    /// For each feature, its `G` vectors from the `first` on.
+    #[inline(always)]
+    pub(super) fn vectors_of_features<const G: usize>(
+        &self,
+        first: usize,
+    ) -> impl Iterator<Item = &[[f64; 8]]> {
+        let (values, stride) = self.tile.flat();
+        let own = &values[self.columns.start * stride..self.columns.end * stride];
+        vectors(own).chunks_exact(stride / 8).map(move |series| &series[first..][..G])
     }
 
     /// Some of the features.

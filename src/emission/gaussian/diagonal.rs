@@ -7,7 +7,7 @@ use super::Gaussian;
 use crate::Result;
 use crate::emission::{Block, Emission, Moments};
 use crate::simd::Tile;
-use crate::simd::math::{or_if_nan, sum, vectors};
+use crate::simd::math::{or_if_nan, sum};
 
 impl Gaussian {
     #[inline(always)]
@@ -34,13 +34,14 @@ impl Gaussian {
         scores: &mut Tile,
     ) {
         for state in 0..self.states() {
-            let (means, terms) = (self.mean_of(state), &terms[state * self.features..]);
+            let terms = &terms[state * self.features..][..self.features];
+            let own = (self.mean_of(state), terms, terms.iter().map(|term| term.1).sum());
             let (groups, rest) = scores.series_mut(state).as_chunks_mut().0.as_chunks_mut::<G>();
             for (index, out) in groups.iter_mut().enumerate() {
-                add_diagonal_terms(simd, means, terms, block, G * index, out);
+                add_diagonal_terms(simd, own, block, G * index, out);
             }
             for (index, out) in (G * groups.len()..).zip(rest) {
-                add_diagonal_terms(simd, means, terms, block, index, std::array::from_mut(out));
+                add_diagonal_terms(simd, own, block, index, std::array::from_mut(out));
             }
         }
     }
@@ -53,13 +54,28 @@ impl Gaussian {
         weights: &Tile,
         moments: &mut Moments,
     ) -> Result<()> {
+        match S::f64s::LEN {
+            8 => self.accumulate_groups::<S, 4>(simd, block, weights, moments),
+            _ => self.accumulate_groups::<S, 2>(simd, block, weights, moments),
+        }
+    }
+
+    /// Takes `G` features at a time.
+    #[inline(always)]
+    fn accumulate_groups<S: Simd, const G: usize>(
+        &self,
+        simd: S,
+        block: &Block,
+        weights: &Tile,
+        moments: &mut Moments,
+    ) -> Result<()> {
         let (mut known, mut kept) = (Tile::new(1, block.steps())?, Tile::new(1, block.steps())?);
         let (known, kept) = (known.series_mut(0), kept.series_mut(0));
         for state in 0..self.states() {
             let (weights, total) = (weights.series(state), sum(weights.series(state)));
-            let together = if block.has_missing() { 0 } else { self.features / 4 * 4 };
-            for first in (0..together).step_by(4) {
-                let series = [0, 1, 2, 3].map(|index| block.feature(first + index));
+            let together = if block.has_missing() { 0 } else { self.features / G * G };
+            for first in (0..together).step_by(G) {
+                let series: [_; G] = std::array::from_fn(|index| block.feature(first + index));
                 moments.add_series(simd, state * self.features + first, total, weights, series);
             }
             for feature in together..self.features {
@@ -81,11 +97,11 @@ impl Gaussian {
 }
 
 /// Adds one state's scores to `G` vectors of steps from the `first` on, summing them in registers.
+/// `peaks` is the total of the peaks in its `terms`.
 #[inline(always)]
 fn add_diagonal_terms<S: Simd, const G: usize>(
     simd: S,
-    means: &[f64],
-    terms: &[(f64, f64)],
+    (means, terms, peaks): (&[f64], &[(f64, f64)], f64),
     block: &Block,
     first: usize,
     out: &mut [[f64; 8]; G],
@@ -94,11 +110,21 @@ fn add_diagonal_terms<S: Simd, const G: usize>(
     for (sum, out) in sums.iter_mut().zip(&*out) {
         *sum = f64x8::load_array_ref(simd, out);
     }
-    for (feature, (&mean, &(unit, peak))) in means.iter().zip(terms).enumerate() {
-        for (sum, values) in sums.iter_mut().zip(&vectors(block.feature(feature))[first..][..G]) {
-            let size = (f64x8::load_array_ref(simd, values) - mean) * unit;
-            let score = (-size).mul_add(size, peak);
-            *sum += if block.has_missing() { or_if_nan(score, 0.0) } else { score };
+    let features = block.vectors_of_features::<G>(first).zip(means).zip(terms);
+    if block.has_missing() {
+        for ((values, &mean), &(unit, peak)) in features {
+            for (sum, values) in sums.iter_mut().zip(values) {
+                let size = (f64x8::load_array_ref(simd, values) - mean) * unit;
+                *sum += or_if_nan((-size).mul_add(size, peak), 0.0);
+            }
+        }
+    } else {
+        sums.iter_mut().for_each(|sum| *sum += peaks);
+        for ((values, &mean), &(unit, _)) in features {
+            for (sum, values) in sums.iter_mut().zip(values) {
+                let size = (f64x8::load_array_ref(simd, values) - mean) * unit;
+                *sum = (-size).mul_add(size, *sum);
+            }
         }
     }
     for (sum, out) in sums.iter().zip(out) {
