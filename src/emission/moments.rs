@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::memory::zeroed;
 use crate::simd::Tile;
-use crate::simd::math::{dot, dots, load, store, sum, vectors, weighted_sums};
+use crate::simd::math::{dot, dots, has_many_registers, load, store, sum, vectors, weighted_sums};
 
 /// For each of several groups: a total weight, a mean, and the scatter matrix around that mean.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -140,7 +140,7 @@ impl Moments {
                 store(apart * load(simd, weights, step), weighted, step);
             }
         }
-        if S::f64s::LEN == 8 && dimension > 2 {
+        if has_many_registers::<S>() && dimension > 2 {
             add_products::<S, 4>(simd, &weighted, offsets, dimension, extra);
         } else {
             add_products::<S, 2>(simd, &weighted, offsets, dimension, extra);

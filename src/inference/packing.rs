@@ -59,8 +59,7 @@ impl Layout {
                 Direction::Backward => (column, row),
             })
         };
-        // A left-right chain sums in the wide form, where every entry is dear.
-        if states > if is_left_right { 4 } else { 8 } && count * 5 <= states * states * 3 {
+        if states > Self::always_dense_up_to(is_left_right) && count * 5 <= states * states * 3 {
             let listed = Self::listed(states, moves());
             // The dense kernel does about two entries in the time of one listed entry.
             if listed.sources.len() * 2 <= listed.panels.len() * states || is_left_right {
@@ -68,6 +67,13 @@ impl Layout {
             }
         }
         Self::dense(states, moves())
+    }
+
+    /// The most states that are laid out densely however few entries there are.
+    #[inline(always)]
+    pub fn always_dense_up_to(is_left_right: bool) -> usize {
+        // A left-right chain sums in the wide form, where every entry is dear.
+        if is_left_right { 4 } else { 8 }
     }
 
     /// How many target states a vector holds.

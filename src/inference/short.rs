@@ -11,6 +11,7 @@ use super::form::Form;
 use super::kernel::{LOCKSTEP, Scaled, Sweep, combine_scaled, rescale_below};
 use super::lattice::SLACK;
 use super::packing::Direction::{Backward, Forward};
+use super::packing::Layout;
 use super::scores::Rows;
 use super::trellis::Trellis;
 use crate::Result;
@@ -59,10 +60,11 @@ impl Trellis<'_> {
             return Ok(None);
         };
         // Scores that call Python are too dear to risk making twice. Left-right states fall behind, and
-        // over four of them are not laid out densely.
+        // the sweeps need a dense layout.
         let is_smoothed = matches!(wanted, Wanted::Smoothed(_));
         if self.scores.block_hint() > 0
-            || (self.chain.is_left_right() && (is_smoothed || states > 4))
+            || (self.chain.is_left_right()
+                && (is_smoothed || states > Layout::always_dense_up_to(true)))
         {
             return Ok(None);
         }

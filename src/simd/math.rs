@@ -15,6 +15,12 @@ const ROUNDER: f64 = (3u64 << 51) as f64;
 const LN_2_HIGH: f64 = f64::from_bits(LN_2.to_bits() & !0xff_ffff);
 const LN_2_LOW: f64 = (LN_2 - LN_2_HIGH) + 2.319_046_813_846_299_6e-17;
 
+/// Whether the registers hold four by four vectors of sums.
+#[inline(always)]
+pub(crate) fn has_many_registers<S: Simd>() -> bool {
+    S::f64s::LEN == 8
+}
+
 /// Eight numbers from `values`, starting at `at`.
 #[inline(always)]
 pub(crate) fn load<S: Simd>(simd: S, values: &[f64], at: usize) -> f64x8<S> {

@@ -7,7 +7,7 @@ use super::Gaussian;
 use crate::Result;
 use crate::emission::{Block, Emission, Moments};
 use crate::simd::Tile;
-use crate::simd::math::{or_if_nan, sum};
+use crate::simd::math::{has_many_registers, or_if_nan, sum};
 
 impl Gaussian {
     #[inline(always)]
@@ -19,9 +19,10 @@ impl Gaussian {
         scores: &mut Tile,
     ) {
         // As many sums as stay in registers.
-        match S::f64s::LEN {
-            8 => self.add_groups::<S, 8>(simd, terms, block, scores),
-            _ => self.add_groups::<S, 4>(simd, terms, block, scores),
+        if has_many_registers::<S>() {
+            self.add_groups::<S, 8>(simd, terms, block, scores)
+        } else {
+            self.add_groups::<S, 4>(simd, terms, block, scores)
         }
     }
 
@@ -54,9 +55,10 @@ impl Gaussian {
         weights: &Tile,
         moments: &mut Moments,
     ) -> Result<()> {
-        match S::f64s::LEN {
-            8 => self.accumulate_groups::<S, 4>(simd, block, weights, moments),
-            _ => self.accumulate_groups::<S, 2>(simd, block, weights, moments),
+        if has_many_registers::<S>() {
+            self.accumulate_groups::<S, 4>(simd, block, weights, moments)
+        } else {
+            self.accumulate_groups::<S, 2>(simd, block, weights, moments)
         }
     }
 

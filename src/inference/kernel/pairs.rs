@@ -7,13 +7,13 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f64x4, f64x8};
 
 use super::arithmetic::{Arithmetic, Numbers, Scaled, Wide};
-use super::transitions::{Strided, has_many_registers, product};
+use super::transitions::{Strided, product};
 use crate::Result;
 use crate::inference::form::Form;
 use crate::inference::packing::Layout;
 use crate::memory::Scratch;
 use crate::simd::dispatch;
-use crate::simd::math::Vector;
+use crate::simd::math::{Vector, has_many_registers};
 
 /// The most panels that are summed together, and the most steps in a block whose rows have as many.
 const WIDEST: usize = 4;

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 
 use super::arithmetic::{Arithmetic, Numbers};
 use crate::inference::packing::Layout;
-use crate::simd::math::Vector;
+use crate::simd::math::{Vector, has_many_registers};
 
 /// One step of the chain.
 pub(super) trait Transitions {
@@ -37,12 +37,6 @@ pub(super) struct Strided {
     pub apart: usize,
     pub step: usize,
     pub plane: usize,
-}
-
-/// Whether the registers hold four by four vectors of sums.
-#[inline(always)]
-pub(super) fn has_many_registers<S: Simd>() -> bool {
-    S::f64s::LEN == 8
 }
 
 /// The sums over `k < depth` of `left[g][k]` times the vector `right[t][k]`, kept in registers.
