@@ -80,6 +80,19 @@ def test_a_short_sequence_alone_keeps_as_tiny_a_probability_as_in_a_batch(simd, 
         assert_allclose(2 * alone.transition, together.transition, rtol=1e-12, atol=1e-300)
 
 
+@pytest.mark.parametrize("n_states", [2, 3, 7])
+def test_a_short_sequence_alone_is_weighted_as_in_a_batch(simd, n_states):
+    rng = np.random.default_rng(n_states)
+    rows = rng.dirichlet(np.ones(n_states), size=2 * n_states + 1)
+    model = HMM(rows[0], rows[1 : n_states + 1], Categorical(rows[n_states + 1 :]))
+    x = rng.integers(n_states, size=9)
+    alone = model.expected_counts(Batch([x]), weights=[3])
+    together = model.expected_counts(Batch([x, x]), weights=[1, 2])
+    assert_allclose(alone.transition, together.transition, rtol=1e-12)
+    assert_allclose(alone.occupancy, together.occupancy, rtol=1e-12)
+    assert alone.occupancy.sum() == pytest.approx(3 * 9, rel=1e-12)
+
+
 def test_two_opposite_giant_outliers():
     model = HMM([0.5, 0.5], np.eye(2), Gaussian([[0, 0], [0, 0]], [[1, 4], [4, 1]]))
     assert_allclose(model.posterior([[1e10, 0], [0, 2e10], [1, 1]]), [[1, 0]] * 3)
